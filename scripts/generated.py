@@ -7,11 +7,11 @@ from pathlib import Path
 import click
 
 from onward.capture import blocks, notes
-from onward.capture.secret_rules import RULES
-from onward.capture.secrets import WARNING
 from onward.cli.main import onward
 from onward.core.operations import OPERATIONS, Operations
 from onward.core.schema import schema_of
+from onward.core.secret_rules import RULES
+from onward.core.secrets import WARNING
 from onward.core.space import events
 from onward.core.state import SECTIONS, Json, State
 from onward.tools import page

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from onward.capture import overflow
-from onward.capture.secrets import redact
+from onward.core.secrets import redact
 from tests.capture.formats import PROJECT, TOKEN, Claude, Codex, captured, lines, pairs, texts
 
 PATCH = "*** Begin Patch\n*** Add File: a\n+x\n*** Update File: b\n*** Move to: c\n*** End Patch"

@@ -2,7 +2,7 @@
 
 import json
 
-from onward.capture.secrets import find, warnings
+from onward.core.secrets import find, warnings
 from tests.browser import *  # noqa: F403
 from tests.browser import deno
 from tests.capture.formats import TOKEN

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onward.capture.secrets import describe, redact, redact_pieces, warnings
 from onward.core.keys import Keys
 from onward.core.links import Link
+from onward.core.secrets import describe, redact, redact_pieces, warnings
 
 # Assembled here, so that no scanner takes this file for a leak.
 NOISE = "q7Zr2LmX9vBt4KcW8nYd3HsF6jPg1RaE5uTo0iVbNw"

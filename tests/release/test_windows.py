@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from onward.capture import programs
+from onward import programs
 from onward.cli.main import main
 from tests.support import ROOT, Home
 

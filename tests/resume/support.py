@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 from onward.api.checkouts import Offer
-from onward.capture import changes, patches
-from onward.capture.git import Git
+from onward.checkout import changes, patches
+from onward.checkout.git import Git
 
 TOKEN = "ghp_" + "Zq8Lm3Vt6Rb1Xk9Wc4Hn7Js2Pd5Fy0GaTeUi"
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from onward.capture import patches
-from onward.capture.patches import Changes, Header, Step
+from onward.checkout import patches
+from onward.checkout.patches import Changes, Header, Step
 from onward.core.refusal import Refusal
 from tests.resume.support import files_in
 

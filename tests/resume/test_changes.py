@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from onward.capture import patches
-from onward.capture.git import Git
-from onward.capture.workspace import differences, without_credentials, workspace_of
+from onward.checkout import patches
+from onward.checkout.git import Git
+from onward.checkout.workspace import differences, without_credentials, workspace_of
 from onward.core.refusal import Refusal
 from tests.resume.support import TOKEN, Repo, files_in
 

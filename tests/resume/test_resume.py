@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from onward.api import briefings
+from onward.agents import briefings
 from onward.core.refusal import Refusal
 from tests.agents import stdio_agent
 from tests.resume.support import TOKEN, claude_transcript, files_in

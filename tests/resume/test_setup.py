@@ -11,8 +11,8 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onward.api.setup import jsonc
-from onward.api.setup.clients import clients
+from onward.agents.setup import jsonc
+from onward.agents.setup.clients import clients
 from onward.cli.main import COMMANDS, onward
 from onward.tools.table import tools_on
 from tests.agents import Agent

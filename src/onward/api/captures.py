@@ -7,10 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, BinaryIO, cast
 
-from onward.api import briefed
 from onward.api.attachments import attach
 from onward.api.documents import as_receipt, imported
-from onward.capture import overflow, trace, workspace
+from onward.capture import overflow, resume_prompt, trace
 from onward.capture.documents import MAX_FILE_BYTES, decode_text
 from onward.capture.merge import merged
 from onward.capture.source import Choice, Progress, Project
@@ -22,6 +21,7 @@ from onward.capture.transcripts import (
     capture_newest,
     unknown_format,
 )
+from onward.checkout import workspace
 from onward.client import handoffs
 from onward.client.device import Device
 from onward.client.gate import submit
@@ -96,12 +96,12 @@ def as_document(captured: Capture, folder: Path | None = None, inherit: bool = T
     state = workspace.recorded(captured.state, folder or Path.cwd()) if here else captured.state
     document = Imported(state, (), tuple(captured.notices()))
     document = _with(document, captured.attachments)
-    if not (briefing := briefed.briefing_of(state)):
+    if not (briefing := resume_prompt.briefing_of(state)):
         return document
     later = document._replace(state=document.state | {"requests": state["requests"][1:]})
     if not inherit:
         return later
-    if earlier := briefed.told(briefing):
+    if earlier := resume_prompt.told(briefing):
         remarks = (*later.remarks, "Included the handoff that this agent was started on.")
         attachments = (*later.attachments, *earlier.attachments)
         return joined(earlier, later._replace(remarks=remarks, attachments=attachments))

@@ -2,11 +2,11 @@
 
 import msgspec
 
-from onward.capture import secrets
 from onward.client.channels.results import ChannelReceipt
 from onward.client.channels.writes import Send
 from onward.client.device import Device
 from onward.client.gate import Write, submit
+from onward.core import secrets
 from onward.core.messages import encode_text
 
 

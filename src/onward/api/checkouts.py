@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import cast
 
 from onward.api.attachments import attach
-from onward.capture import applying, changes, patches
-from onward.capture.git import Git
-from onward.capture.workspace import CHANGES, changes_in, without_changes, workspace_of
+from onward.checkout import applying, changes, patches
+from onward.checkout.git import Git
+from onward.checkout.workspace import CHANGES, changes_in, without_changes, workspace_of
 from onward.client import handoffs
 from onward.client.device import Device
 from onward.client.writes import Create

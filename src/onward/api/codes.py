@@ -2,13 +2,13 @@
 
 import msgspec
 
-from onward.capture import secrets
 from onward.client.codes import Code, Put
 from onward.client.device import Device
 from onward.client.gate import Write, submit
 from onward.client.known import is_reference
 from onward.client.revoking import RevokeByKey, is_revoke_key
 from onward.client.writes import Revoke
+from onward.core import secrets
 from onward.core.refusal import Refusal
 
 

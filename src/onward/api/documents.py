@@ -4,12 +4,12 @@ from typing import Any, cast
 
 import msgspec
 
-from onward.capture import secrets
 from onward.capture.documents import as_json, read_document
 from onward.client import handoffs
 from onward.client.device import Device
 from onward.client.gate import submit
 from onward.client.writes import Contribute, Create
+from onward.core import secrets
 from onward.core.diff import operations_between
 from onward.core.exports import Imported, import_json
 from onward.core.operations import checked_state

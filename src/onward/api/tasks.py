@@ -2,10 +2,10 @@
 
 import msgspec
 
-from onward.capture import secrets
 from onward.client.device import Device
 from onward.client.gate import submit
 from onward.client.spaces.steps import Ask, Step
+from onward.core import secrets
 from onward.core.state import Json
 
 

@@ -21,8 +21,8 @@ from onward.capture.events import (
     string,
 )
 from onward.capture.long_texts import LongTexts
-from onward.capture.secrets import Finding, redact, redact_all
 from onward.capture.trace import Trace
+from onward.core.secrets import Finding, redact, redact_all
 from onward.core.state import Json
 from onward.core.text import excerpt
 

@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import BinaryIO
 
 from onward.capture.damage import loosely
-from onward.capture.secrets import Finding, redact, redact_pieces
+from onward.core.secrets import Finding, redact, redact_pieces
 
 LONG_BYTES = 1 << 20
 _PIECE_BYTES = LONG_BYTES // 4

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Hashable, Iterable
 
 from onward.capture.events import Event, Message, Request, Step, Stopped
-from onward.capture.secrets import Finding, redact
+from onward.core.secrets import Finding, redact
 
 NAME = "trace.md"
 MAX_ENTRIES = 1_000

@@ -12,9 +12,9 @@ from onward.capture.builder import Builder
 from onward.capture.events import Request
 from onward.capture.overflow import fit
 from onward.capture.readers import FORMATS
-from onward.capture.secrets import Finding, describe, redact
 from onward.capture.source import PREAMBLE, Choice, Format, Progress, Project, Source, Transcript
 from onward.core.refusal import Refusal
+from onward.core.secrets import Finding, describe, redact
 from onward.core.state import Json
 from onward.core.text import counted, excerpt
 

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import click
 
-from onward.api.setup.clients import Client, clients
-from onward.api.setup.edits import registration
-from onward.capture.programs import on_path
+from onward.agents.setup.clients import Client, clients
+from onward.agents.setup.edits import registration
 from onward.cli.output import Output, reports, show
 from onward.cli.serve import serve
 from onward.client.checkup import Finding, check_device
 from onward.core.refusal import Refusal
+from onward.programs import on_path
 
 _VARIABLES = ("HOME", "RELAY", "RELAY_TOKEN", "SECRET", "CREATE_TOKENS", "METRICS_TOKEN")
 

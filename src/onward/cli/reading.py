@@ -52,7 +52,7 @@ async def read(
     else:
         text = render_handoff(handoff, sections or SECTIONS)
     if result.get("workspace"):
-        from onward.capture.workspace import differences
+        from onward.checkout.workspace import differences
 
         result["checkout"] = differences(cast(Json, handoff.state), Path.cwd())
         say("\n".join(result["checkout"]))

@@ -9,9 +9,10 @@ from typing import cast
 
 import click
 
-from onward.api import briefings, captures
-from onward.capture import secrets, transcripts
-from onward.capture.workspace import changes_in, differences
+from onward.agents import briefings
+from onward.api import captures
+from onward.capture import transcripts
+from onward.checkout.workspace import changes_in, differences
 from onward.cli import progress
 from onward.cli.apply import accept, offered
 from onward.cli.device import on_device, read_text
@@ -20,6 +21,7 @@ from onward.cli.terminal import can_ask
 from onward.client import handoffs
 from onward.client.device import Device
 from onward.client.known import is_reference
+from onward.core import secrets
 from onward.core.refusal import Refusal
 from onward.core.state import Json
 

@@ -4,9 +4,9 @@ import json
 
 import click
 
-from onward.api.setup import edits
-from onward.api.setup.clients import TOKEN, Client, clients
-from onward.api.setup.edits import Edit
+from onward.agents.setup import edits
+from onward.agents.setup.clients import TOKEN, Client, clients
+from onward.agents.setup.edits import Edit
 from onward.cli.device import on_device
 from onward.cli.output import Output, say
 from onward.client.device import Device

@@ -34,7 +34,7 @@ def _numbered(text: str) -> tuple[list[int], str]:
 async def _recorded(
     device: Device, task_id: str, which: str, commands: tuple[str, ...], evidence: list[Json]
 ) -> list[Json]:
-    from onward.api import runs
+    from onward.checkout import runs
 
     given = list(map(_numbered, commands))
     covered = {row["criterion"] for row in evidence} | {n for numbers, _ in given for n in numbers}

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from onward.api import evidence, runs
+from onward.api import evidence
+from onward.checkout import runs
 from onward.cli.output import say
 from onward.core.state import Json
 

@@ -110,7 +110,7 @@ def _limits(config: Config) -> Json:
 
 
 def _formats() -> dict[str, int]:
-    from onward.capture import patches
+    from onward.checkout import patches
     from onward.client.packs import PACK_VERSION
     from onward.core import pairing
     from onward.core.entry import FORMAT_VERSION

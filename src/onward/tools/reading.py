@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 from typing import cast
 
-from onward.capture.workspace import differences
+from onward.checkout.workspace import differences
 from onward.client import attachments, handoffs
 from onward.core.overview import overview, read_requests
 from onward.core.paging import STRIDE, json_size, page_list, page_state, page_text

@@ -4,8 +4,8 @@ import asyncio
 import re
 from typing import Any
 
-from onward.capture import secrets
 from onward.client.spaces.finding import admit
+from onward.core import secrets
 from onward.core.paging import json_size, page_list
 from onward.core.refusal import Refusal
 from onward.core.schema import checked

@@ -8,8 +8,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from onward.api.setup import jsonc, toml
-from onward.api.setup.clients import NAME, TOKEN, Client
+from onward.agents.setup import jsonc, toml
+from onward.agents.setup.clients import NAME, TOKEN, Client
 from onward.client.files import replacing
 from onward.client.keyring import Keyring
 from onward.core.refusal import Refusal

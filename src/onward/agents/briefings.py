@@ -14,9 +14,8 @@ from typing import NamedTuple, cast
 
 import msgspec
 
-from onward.api.briefed import PROMPT, STATE, briefings
-from onward.capture.programs import on_path
-from onward.capture.workspace import differences, without_changes
+from onward.capture.resume_prompt import PROMPT, STATE, briefings
+from onward.checkout.workspace import differences, without_changes
 from onward.client import handoffs
 from onward.client.device import Device
 from onward.client.known import reference_of
@@ -29,6 +28,7 @@ from onward.core.results import Handoff
 from onward.core.spans import DAY
 from onward.core.state import Json
 from onward.core.text import printable
+from onward.programs import on_path
 
 KEPT_DAYS = 7
 

@@ -4,8 +4,8 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
-from onward.capture import secrets
-from onward.capture.git import Git
+from onward.checkout.git import Git
+from onward.core import secrets
 from onward.core.state import Json
 
 TAIL_CHARS = 4_000

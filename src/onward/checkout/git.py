@@ -11,9 +11,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from onward.capture.programs import on_path
 from onward.core.refusal import Refusal
 from onward.core.text import excerpt
+from onward.programs import on_path
 
 OBJECT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 

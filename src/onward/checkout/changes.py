@@ -7,13 +7,14 @@ import contextlib
 import re
 from typing import NamedTuple
 
-from onward.capture import patches, secrets
-from onward.capture.git import Git, shown
-from onward.capture.patches import MAX_COMMITS, Changes, FilePatch, Header, Step
-from onward.capture.secrets import Finding
-from onward.capture.workspace import CHANGES
+from onward.checkout import patches
+from onward.checkout.git import Git, shown
+from onward.checkout.patches import MAX_COMMITS, Changes, FilePatch, Header, Step
+from onward.checkout.workspace import CHANGES
+from onward.core import secrets
 from onward.core.entry import MAX_PART_PLAIN
 from onward.core.refusal import Refusal
+from onward.core.secrets import Finding
 from onward.core.text import counted, excerpt
 
 # Lines searched around each hunk, since one may show only the middle of a private key.

@@ -10,8 +10,8 @@ from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
 
-from onward.capture.secret_rules import RULES, Rule
 from onward.core.scrubbing import without_space_keys
+from onward.core.secret_rules import RULES, Rule
 
 WARNING = (
     "This seems to hold {}. Onward leaves text as it was written, so whoever can read this can "

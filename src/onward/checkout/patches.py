@@ -12,7 +12,7 @@ from typing import Annotated, NamedTuple, Protocol
 
 import msgspec
 
-from onward.capture.git import OBJECT_ID
+from onward.checkout.git import OBJECT_ID
 from onward.core.entry import newer_format
 from onward.core.refusal import Refusal
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from onward.capture.git import OBJECT_ID, Git
+from onward.checkout.git import OBJECT_ID, Git
 from onward.core.refusal import Refusal
 from onward.core.state import Json
 from onward.core.text import counted, excerpt

@@ -13,9 +13,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from onward.capture import patches
-from onward.capture.git import Git, complaint, shown
-from onward.capture.patches import Changes, Step, damaged
+from onward.checkout import patches
+from onward.checkout.git import Git, complaint, shown
+from onward.checkout.patches import Changes, Step, damaged
 from onward.core.refusal import Refusal
 from onward.core.text import excerpt
 

@@ -1,0 +1,1 @@
+"""The agent programs: their settings, and how to start them."""

@@ -1,0 +1,1 @@
+"""A git checkout: its work out into a handoff, and in again."""
