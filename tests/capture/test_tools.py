@@ -2,8 +2,8 @@ import pytest
 
 import onward
 from onward.tools.table import tools_on
-from tests.agents import stdio_agent
 from tests.capture.formats import TOKEN, Claude, Codex, keep, texts
+from tests.mcp_agent import stdio_agent
 from tests.terminal import at_terminal
 
 pytestmark = pytest.mark.anyio

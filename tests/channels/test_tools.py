@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.agents import hosted_agent, stdio_agent
 from tests.channels.support import pair, texts, wrong
+from tests.mcp_agent import hosted_agent, stdio_agent
 from tests.refusals import refused
 from tests.support import Home
 from tests.terminal import at_terminal

@@ -13,8 +13,8 @@ from onward.client.codes import parse_code
 from onward.core.codes import ALPHABET
 from onward.core.text import iso_time
 from onward.core.wire import MAX_CODE_BYTES
-from tests.agents import stdio_agent
 from tests.hosted.support import agent, call, fetch
+from tests.mcp_agent import stdio_agent
 from tests.proxy import Proxy
 from tests.support import Server
 from tests.terminal import at_terminal

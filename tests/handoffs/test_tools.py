@@ -6,7 +6,7 @@ import jsonschema
 import mcp_types as types
 import pytest
 
-from tests.agents import stdio_agent
+from tests.mcp_agent import stdio_agent
 from tests.support import NOTES
 from tests.terminal import at_terminal
 

@@ -4,7 +4,7 @@ import contextlib
 
 import httpx2
 
-from tests.agents import hosted_agent
+from tests.mcp_agent import hosted_agent
 
 
 @contextlib.asynccontextmanager

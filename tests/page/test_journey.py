@@ -6,8 +6,8 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.agents import stdio_agent
 from tests.browser import aside
+from tests.mcp_agent import stdio_agent
 from tests.page.support import STATE, contribute, created, op, read
 from tests.support import SAMPLES, needs_samples
 

@@ -9,8 +9,8 @@ import mcp
 import pytest
 from uv import find_uv_bin
 
-from tests.agents import Agent
 from tests.browser import Tab, chromiums
+from tests.mcp_agent import Agent
 from tests.programs import find
 from tests.support import ROOT, Server, environment
 

@@ -9,7 +9,7 @@ import pytest
 
 from onward.agents import briefings
 from onward.core.refusal import Refusal
-from tests.agents import stdio_agent
+from tests.mcp_agent import stdio_agent
 from tests.resume.support import TOKEN, claude_transcript, files_in
 from tests.support import Home
 from tests.terminal import at_terminal

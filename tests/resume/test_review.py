@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.agents import stdio_agent
+from tests.mcp_agent import stdio_agent
 from tests.resume.support import files_in
 from tests.terminal import at_terminal
 

@@ -15,7 +15,7 @@ from onward.agents.setup import jsonc
 from onward.agents.setup.clients import clients
 from onward.cli.main import COMMANDS, onward
 from onward.tools.table import tools_on
-from tests.agents import Agent
+from tests.mcp_agent import Agent
 from tests.resume.support import files_in
 
 COMMAND = [sys.executable, "-P", "-m", "onward", "mcp"]

@@ -8,7 +8,7 @@ import mcp
 import pytest
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.agents import Agent, stdio_agent
+from tests.mcp_agent import Agent, stdio_agent
 from tests.spaces import board
 from tests.spaces.support import REQUEST, RESULT, until_offered
 from tests.support import Home, Server
