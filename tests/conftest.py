@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.postgres import postgres  # noqa: F401
+from tests.release.releases import RELEASES
 from tests.support import Home, Server
 
 settings.register_profile(
@@ -54,3 +55,9 @@ def alice(tmp_path, server):
 @pytest.fixture
 def bob(tmp_path, server):
     return Home(tmp_path / "bob", ONWARD_RELAY=server.url)
+
+
+@pytest.fixture(params=RELEASES, ids=str)
+def release(request):
+    """Each released commit in turn."""
+    return request.param

@@ -91,6 +91,13 @@ class Home:
     def json(self, *arguments, **options):
         return json.loads(self.run(*arguments, "--json", **options).stdout)
 
+    def python(self, script, *arguments):
+        """What a Python program prints on this device."""
+        command = [sys.executable, "-c", script, *map(str, arguments)]
+        done = subprocess.run(command, env=self.env, capture_output=True, encoding="utf-8")
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
     def save(self, state, *flags):
         text = state if isinstance(state, str) else json.dumps(state)
         return self.run("save", "-", *flags, input=text).stdout.strip()
