@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import random
 import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import apsw
 import pytest
@@ -108,6 +110,47 @@ async def test_erasure_does_not_wait_for_a_backlog_to_end(node, database, monkey
     database.pass_time(900)
     assert await relay.store.sweep() == 1
     assert not left_in_files(database, samples_of(first))
+
+
+@contextlib.contextmanager
+def checkpoint_under_way(database):
+    """Another connection holds the checkpoint lock, for which SQLite lets nobody wait."""
+    begun, ended = threading.Event(), threading.Event()
+
+    def pause(_attempts):
+        begun.set()
+        ended.wait()
+        return False
+
+    def checkpoint():
+        with connect(database) as db, contextlib.suppress(apsw.BusyError):
+            db.set_busy_handler(pause)
+            db.execute("SELECT count(*) FROM logs").fetchall()
+            db.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_FULL)
+
+    with connect(database) as writer, ThreadPoolExecutor() as pool:
+        # A full checkpoint takes its own lock first, and then waits for this writer.
+        writer.execute("BEGIN IMMEDIATE")
+        pool.submit(checkpoint)
+        try:
+            begun.wait()
+            writer.execute("COMMIT")
+            yield
+        finally:
+            ended.set()
+
+
+async def test_housekeeping_goes_on_while_another_relay_checkpoints(no_sweeper, relay, database):
+    sealed = entry(500)
+    await create(relay, sealed, ttl=600)
+    revoked = await create(relay)
+    database.pass_time(600)
+    with checkpoint_under_way(database):
+        assert await relay.store.sweep() == 1
+        assert await relay.store.sweep() == 0
+        await relay.delete(revoked, "owner")
+    await relay.store.sweep()
+    assert left_in_files(database, samples_of(sealed)) == []
 
 
 async def test_the_next_process_pays_an_erasure_that_is_owed(database, node):

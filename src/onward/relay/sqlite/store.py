@@ -103,7 +103,9 @@ class SqliteStore:
         swept = await self._writer.write(expiring.sweep, slow=True) if due else 0
         if swept:
             # Left to pile up, these scattered pages would hold up every read that needs the disk.
-            await self._writer.write_back()
+            # The sweep is committed even if this fails, as it does while another relay is at it.
+            with contextlib.suppress(Refusal):
+                await self._writer.write_back()
         # On a busy relay something has always just expired.
         if not swept or time.monotonic() > self._erase_by:
             await self._erase()
