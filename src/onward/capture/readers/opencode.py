@@ -1,7 +1,5 @@
-"""OpenCode: an export, or its database, of which only the tables of conversations are read."""
+"""OpenCode: an export, or a conversation in its database."""
 
-import contextlib
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -10,10 +8,10 @@ from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
 from onward.capture import events
-from onward.capture.damage import loosely
 from onward.capture.events import About, Event, Message, Request, Step, Stopped, string
+from onward.capture.readers import opencode_database as stored
 from onward.capture.shell import patch_edits
-from onward.capture.source import Conversation, Format, Project, Source, Transcript
+from onward.capture.source import Conversation, Format, Source
 from onward.core.refusal import Refusal
 
 
@@ -129,58 +127,25 @@ def _tool(part: _Part) -> Iterator[Event]:
         yield from events.answers(zip(asked, state.metadata.answers, strict=False))
 
 
-@contextlib.contextmanager
-def _database(path: Path) -> Iterator[Any]:
-    import apsw
-
-    try:
-        connection = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READONLY)
-        # One transaction, so that a running OpenCode cannot change it between two queries.
-        with contextlib.closing(connection), connection:
-            connection.set_busy_timeout(5000)
-            yield connection
-    except apsw.Error as error:
-        raise Refusal(
-            "unknown_format",
-            f"This database cannot be read as OpenCode's ({error}). "
-            "Save the output of `opencode export` instead.",
-        ) from None
-
-
-_SESSIONS = (
-    "SELECT id, title, time_updated / 1000.0, directory FROM session "
-    "WHERE parent_id IS NULL ORDER BY time_updated DESC"
-)
-
-
-def _stored(source: Source, database: Any, session: str) -> Iterator[_Entry]:
-    for key, data in database.execute(
-        "SELECT id, CAST(data AS BLOB) FROM message WHERE session_id = ? ORDER BY time_created, id",
-        [session],
-    ):
-        parts = database.execute(
-            "SELECT CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id", [key]
-        )
-        for info in source.each([data or b""], _INFOS):
-            info.id = key
-            yield _Entry(info, parts=[Raw(part or b"") for (part,) in parts])
+def _entries(source: Source, messages: Iterable[stored.Stored]) -> Iterator[_Entry]:
+    for message in messages:
+        for info in source.each([message.info], _INFOS):
+            info.id = message.id
+            yield _Entry(info, parts=list(map(Raw, message.parts)))
 
 
 def _read_database(source: Source, path: Path) -> Iterator[Event]:
-    with _database(path) as database:
-        rows = list(database.execute(_SESSIONS))
-        key, title, _, folder = rows[source.choose([Conversation(*row[:3]) for row in rows])]
-        session = _Info(key, title=title, directory=folder)
-        if "revert" in [column[1] for column in database.execute("PRAGMA table_info(session)")]:
-            [(revert,)] = database.execute("SELECT revert FROM session WHERE id = ?", [key])
-            session.revert = loosely(revert or "null")
-        yield from _session(source, session, _stored(source, database, key))
-        if not session.revert and database.table_exists(None, "todo"):
-            query = "SELECT content, status FROM todo WHERE session_id = ? ORDER BY position"
-            if todos := dict(enumerate(database.execute(query, [key]))):
-                yield events.Plan({str(number): row for number, row in todos.items()})
-        for (child,) in database.execute("SELECT id FROM session WHERE parent_id = ?", [key]):
-            for event in _session(source, _Info(child), _stored(source, database, child)):
+    with stored.opened(path) as database:
+        sessions = stored.sessions(database)
+        tops = [each for each in sessions if not each.parent]
+        chosen = tops[source.choose([Conversation(*each[:3]) for each in tops])]
+        info = _Info(chosen.id, title=chosen.title, directory=chosen.folder, revert=chosen.revert)
+        yield from _session(source, info, _entries(source, stored.messages(database, chosen)))
+        if todos := stored.todos(database, chosen):
+            yield events.Plan({str(number): row for number, row in enumerate(todos)})
+        for child in (each for each in reversed(sessions) if each.parent == chosen.id):
+            entries = _entries(source, stored.messages(database, child))
+            for event in _session(source, _Info(child.id), entries):
                 if isinstance(event, Step):
                     event.delegated = True
                     yield event
@@ -196,23 +161,10 @@ def read(source: Source) -> Iterator[Event]:
         yield from _session(source, export.info, source.each(export.messages, _ENTRIES))
 
 
-def find(project: Project) -> Iterator[Transcript]:
-    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
-    path = data / "opencode" / "opencode.db"
-    try:
-        with _database(path) as database:
-            rows = list(database.execute(_SESSIONS))
-    except Refusal:
-        return
-    for key, _, updated, folder in rows:
-        if project.includes(folder):
-            yield Transcript("opencode", path, updated, key)
-
-
 FORMAT = Format(
     "opencode",
     "OpenCode",
     rb'\ASQLite format 3\x00|"(?:sessionID|id)"\s*:\s*"ses_|"messages"\s*:\s*\[\s*\{\s*"info"\s*:',
     read,
-    find,
+    stored.find,
 )
