@@ -16,12 +16,13 @@ from onward.client.relays import AnyRelay
 from onward.client.spaces import finding, membership
 from onward.client.spaces.steps import Ask, Step
 from onward.client.writes import Contribute, Create
+from onward.core.space.events import Rule
 
 # A round of `delegate` has several times as many operations as the others.
 ROUNDS = ("delegate", *("contribute", "converse") * 2, *("pass_code",) * 5)
 _PEOPLE = ("Ada", "Bo", "Cy")
 _AGENTS = ("Atlas", "Muse", "Nova")
-_ALLOW = {"effect": "allow", "from": "", "agent": "", "deliverable": "", "files": []}
+_ALLOW = Rule(effect="allow", asker="", agent="", deliverable="", files=[])
 _DAY = 86_400
 
 

@@ -21,7 +21,7 @@ from onward.core.links import EMBEDDED_RELAY, Link
 from onward.core.pairing import Paired
 from onward.core.refusal import Refusal
 from onward.core.render import render_changes, render_handoff, render_version
-from onward.core.space import fold, members, tasks, views
+from onward.core.space import fold, tasks, views
 from onward.core.space.render import render_inbox, render_task
 from onward.core.text import decode_strictly
 from onward.core.wire import NewLog, Stored
@@ -186,8 +186,8 @@ def test_a_hostile_event_changes_nothing_or_leaves_a_space_that_can_be_shown(cha
             )
         fold.apply(state, signed)
     now = [tasks.at(task, scene["now"]) for task in state.tasks.values()]
-    for member in members.present(state.space) if state.space else ():
-        viewer = views.Viewer(state.space, member, member["kind"] == "person", EMBEDDED_RELAY)
+    for member in state.space.present:
+        viewer = views.Viewer(state.space, member, member.kind == "person", EMBEDDED_RELAY)
         render_inbox(viewer.inbox(now)).encode()
         for task in now:
             render_task(viewer.detail(task)).encode()

@@ -136,7 +136,7 @@ async def test_a_step_that_cannot_be_read_back_may_have_been_taken(tmp_path, ser
             patch.setattr(Space, "sync", once)
             await gate.submit(team.muse.device, Step(task=task_id, step="claim"))
         assert caught.value.details == {"retryAfter": 9, "maybeDone": True}
-        assert (await team.ada.space()).task(task_id)["holder"] == "Muse"
+        assert (await team.ada.space()).task(task_id).holder == "Muse"
 
 
 async def test_a_write_that_the_keyring_cannot_note_may_have_been_done(tmp_path, server):

@@ -1,9 +1,10 @@
 """Python and TypeScript fold seeded random events, sound and spoiled, to the same state."""
 
 import copy
-import dataclasses
 import json
 import random
+
+from msgspec import to_builtins
 
 from onward.core.space import fold
 from tests.browser import deno
@@ -50,7 +51,7 @@ def random_case(seed):
         scene.case["events"].append(signed._asdict() | {"outcome": fold.apply(scene.state, signed)})
         if number == 90:
             scene.remove("Ada", chance.choice(NAMES[1:]))
-    state, seen = dataclasses.asdict(scene.state), outlook(scene.state, scene.time)
+    state, seen = to_builtins(scene.state), outlook(scene.state, scene.time)
     return scene.case | {"name": f"seed {seed}", "state": state, "now": scene.time, "outlook": seen}
 
 

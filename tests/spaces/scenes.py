@@ -4,14 +4,15 @@ Each event's outcome and each task's phase is stated here, and only the final st
 """
 
 import base64
-import dataclasses
 import json
+
+from msgspec import to_builtins
 
 from onward.core.entry import Actor, Head, seal_entry, sha256
 from onward.core.keys import Keys
 from onward.core.space import fold, rules, tasks
 from onward.core.space.keys import Invitation, MemberKey, seal_box, space_key
-from onward.core.space.members import all_keys, present, without
+from onward.core.space.members import without
 from tests.support import ROOT
 
 TASK = "t0123456789"
@@ -42,6 +43,10 @@ def key_of(name):
     return MemberKey(bytes.fromhex(sha256(name.encode())))
 
 
+def announced(name):
+    return {"key": key_of(name).public, "box": key_of(name).box}
+
+
 def rule(effect, **fields):
     return {"effect": effect, "from": "", "agent": "", "deliverable": "", "files": []} | fields
 
@@ -52,7 +57,7 @@ def outlook(state, time):
         name: {
             "phase": tasks.phase(state.space, task := tasks.at(stored, time)),
             "standing": tasks.standing(task),
-            "gates": {m["name"]: rules.gate(state.space, task, m) for m in present(state.space)},
+            "gates": {m.name: rules.ruling(state.space, task, m) for m in state.space.present},
         }
         for name, stored in state.tasks.items()
     }
@@ -97,10 +102,10 @@ class Scene:
         return self.do(who, "invite", outcome, key=key_of(label).public, seconds=10, device=device)
 
     def join(self, label, person, outcome="ok", key=None):
-        return self.do(label, "join", outcome, person=person, **key_of(key or person).announced)
+        return self.do(label, "join", outcome, person=person, **announced(key or person))
 
     def agent(self, who, name, outcome="ok", hosted=False, key=None):
-        keys = key_of(key or name).announced
+        keys = announced(key or name)
         return self.do(who, "agent", outcome, name=name, hosted=hosted, **keys)
 
     def rules(self, *given):
@@ -108,8 +113,8 @@ class Scene:
 
     def remove(self, who, name, outcome="ok", skip=0):
         keys = [key_of(name).public]
-        staying = all_keys(without(self.state.space, keys))[skip:]
-        boxes = [{"key": each["key"], "sealed": "0" * 160} for each in staying]
+        staying = without(self.state.space, keys).keys[skip:]
+        boxes = [{"key": each.key, "sealed": "0" * 160} for each in staying]
         return self.do(who, "remove", outcome, keys=keys, next="a" * 26, boxes=boxes)
 
     def claimed(self, **fields):
@@ -119,7 +124,7 @@ class Scene:
         seen = outlook(self.state, self.time)
         assert seen.get(TASK, {}).get("phase") == phase, (self.case["name"], seen)
         assert standing is None or seen[TASK]["standing"] == standing
-        state = dataclasses.asdict(self.state)
+        state = to_builtins(self.state)
         return self.case | {"state": state, "now": self.time, "outlook": seen}
 
 
@@ -294,8 +299,8 @@ def damaged_log():
 
 def secrets():
     member, log = key_of("Bo"), Keys("edit", bytes(32))
-    sealed = seal_box(log, member.announced["box"])
-    known = {"seed": member.seed.hex(), **member.announced}
+    sealed = seal_box(log, member.box)
+    known = {"seed": member.seed.hex(), **announced("Bo")}
     yield {"name": "a box", **known, "sealed": sealed, "opens": log.text}
     yield {"name": "an altered box", **known, "sealed": sealed[:-8] + "0" * 8, "opens": None}
     yield {"name": "an empty box", **known, "sealed": "0" * 160, "opens": None}

@@ -2,10 +2,13 @@
 
 import contextlib
 
+import msgspec
+
 from onward.client import gate
 from onward.client.device import Device
 from onward.client.spaces import finding, membership
 from onward.client.spaces.steps import Step
+from onward.core.space.events import Rule
 from onward.tools import table
 from onward.tools.tool import Session
 from tests.hosted.support import call
@@ -65,9 +68,8 @@ class Person:
         return (await membership.add_agent(await self.space(), name, hosted=True))[1]
 
     async def rule(self, effect, **fields):
-        await membership.change_rules(
-            await self.space(), lambda old: [*old, rule(effect, **fields)]
-        )
+        new = msgspec.convert(rule(effect, **fields), Rule)
+        await membership.change_rules(await self.space(), lambda old: [*old, new])
 
     async def step(self, task_id, step, **fields):
         return await gate.submit(self.device, Step(task=task_id, step=step, fields=fields))

@@ -94,8 +94,8 @@ async def test_32_agents_race_for_100_tasks(team):
     final = await team.ada.space()
     for task_id, name in won:
         task = final.task(task_id)
-        assert [(each["by"], each["output"]) for each in task["results"]] == [(name, name)]
-        assert [each["step"] for each in task["route"]] == ["ask", "claim", "return"]
+        assert [(each.by, each.output) for each in task.results] == [(name, name)]
+        assert [each.step for each in task.route] == ["ask", "claim", "return"]
 
     page, listed = {"nextOffset": 0}, []
     while "nextOffset" in page:

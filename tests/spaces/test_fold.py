@@ -1,12 +1,12 @@
 import base64
 import copy
-import dataclasses
 import json
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
+from msgspec import to_builtins
 
 from onward.core.keys import Keys
 from onward.core.refusal import Refusal
@@ -30,7 +30,7 @@ def test_events_fold_to_the_stated_outcomes_and_state(case):
         signed = fold.Signed(each["time"], each["key"], each["origin"], each["event"])
         assert fold.apply(state, signed) == each["outcome"]
         assert (state == before) == (each["outcome"] not in ("ok", "late"))
-    assert dataclasses.asdict(state) == case["state"]
+    assert to_builtins(state) == case["state"]
     assert outlook(state, case["now"]) == case["outlook"]
     for each in case["events"]:
         assert SCHEMA.is_valid(each["event"]) == (each["outcome"] != "invalid_input")
@@ -49,7 +49,7 @@ def test_a_damaged_entry_is_passed_over(case):
 @cases("spaces", "seed")
 def test_member_keys(case):
     member = MemberKey(bytes.fromhex(case["seed"]))
-    assert member.announced == {"key": case["key"], "box": case["box"]}
+    assert (member.public, member.box) == (case["key"], case["box"])
     if "sealed" in case:
         opened = member.open_box(case["sealed"])
         assert (opened and opened.text) == case["opens"]
@@ -70,7 +70,7 @@ def test_invitations_as_people_paste_them(case):
 
 
 def test_a_box_opens_for_one_key_and_an_unusable_key_blocks_nothing():
-    sealed = seal_box(Keys.generate(), key_of("Bo").announced["box"])
+    sealed = seal_box(Keys.generate(), key_of("Bo").box)
     assert key_of("Bo").open_box(sealed)
     assert key_of("Cy").open_box(sealed) is None
     assert seal_box(Keys.generate(), "00" * 32) == "00" * 80
@@ -98,8 +98,8 @@ def test_any_order_of_steps_keeps_to_the_table(steps):
         if outcome not in ("ok", "late"):
             assert after == stored
             continue
-        assert (kind, before["state"], after["state"]) in [(s, a, b) for s, a, _, b in tasks.LIFE]
-        assert bool(after["holder"]) == (after["state"] == "claimed")
-        if len(after["results"]) > len(before["results"]):
-            assert before["holder"] == who
-        assert after["holder"] not in after["lapsed"]
+        assert (kind, before.state, after.state) in [(s, a, b) for s, a, _, b in tasks.LIFE]
+        assert bool(after.holder) == (after.state == "claimed")
+        if len(after.results) > len(before.results):
+            assert before.holder == who
+        assert after.holder not in after.lapsed

@@ -8,7 +8,7 @@ import pytest
 
 from onward.client.device import Device
 from onward.client.spaces import finding, inbox
-from onward.server.folds import Folds
+from onward.server.fold_cache import FoldCache
 from tests.spaces.support import REQUEST, hosted, launched
 from tests.spaces.test_faults import Faulty
 from tests.support import Server
@@ -28,7 +28,7 @@ async def inbox_of(team, folds, key):
 
 
 async def test_a_call_reads_only_what_is_new_and_leaves_only_ciphertext(team):
-    key, folds = await team.bo.space_key("Echo"), Folds()
+    key, folds = await team.bo.space_key("Echo"), FoldCache()
     assert (await inbox_of(team, folds, key))[1] > await team.length()
     task_id = await team.asked(to="Echo")
     # The request, its approval, and the last known entry.
@@ -40,8 +40,8 @@ async def test_a_call_reads_only_what_is_new_and_leaves_only_ciphertext(team):
 
 async def test_the_fold_used_longest_ago_makes_room(team):
     first, second = [await team.bo.space_key(name) for name in ("Echo", "Ohce")]
-    await inbox_of(team, roomy := Folds(), first)
-    folds = Folds(max_bytes=roomy.keyring(first).fold.size * 3 // 2)
+    await inbox_of(team, roomy := FoldCache(), first)
+    folds = FoldCache(max_bytes=roomy.keyring(first).fold.size * 3 // 2)
     read = [(await inbox_of(team, folds, key))[1] for key in (first, second, second, first)]
     assert [each == 1 for each in read] == [False, False, True, False]
 

@@ -17,7 +17,7 @@ from onward.core.wire import Range
 from onward.home import KEYRING
 from tests.hosted.support import call, post
 from tests.refusals import refused
-from tests.spaces.scenes import key_of
+from tests.spaces.scenes import announced
 from tests.spaces.support import REQUEST, RESULT, Tools, hosted, launched
 from tests.support import Server
 
@@ -36,7 +36,7 @@ async def test_an_invitation_works_once_and_a_mistake_does_not_spend_it(team):
             await membership.join(person.device, invitation, name)
     for _ in range(2):
         space = await membership.join(cy.device, f"Join: <{invitation}>.", " Cy ")
-        assert [each["name"] for each in space.record["members"]][-2:] == ["Muse", "Cy"]
+        assert [each.name for each in space.roster.members][-2:] == ["Muse", "Cy"]
     with refused("invitation_spent"):
         await membership.join(di.device, invitation, "Di")
     keys = Invitation.parse(invitation).keys
@@ -69,7 +69,7 @@ async def test_a_second_device_is_the_same_person_and_can_be_removed_alone(team)
     await laptop.step(task_id, "decide", verdict="allow")
     assert (await muse.task_claim(taskId=task_id))["holder"] == "Muse"
 
-    gone = await team.ada.remove(membership.fingerprint_of({"key": space.seat.key.public}))
+    gone = await team.ada.remove(space.member().keys[-1].fingerprint)
     assert [each.split()[0] for each in gone] == ["Bo", "Muse"]
     assert (await muse.task_inbox())["reason"] == "removed"
     assert (await team.muse.task_return(taskId=task_id, **RESULT))["state"] == "returned"
@@ -173,7 +173,7 @@ async def test_a_removed_member_is_locked_out_and_everyone_else_follows(team):
     with refused("removed"):
         await membership.add_agent(stale, "Mole", hosted=False)
     # An event that gets into the old log anyway is never read: Di, below, finds no Mole.
-    mole = {"type": "agent", "id": "1", "name": "Mole", "hosted": False} | key_of("m").announced
+    mole = {"type": "agent", "id": "1", "name": "Mole", "hosted": False} | announced("m")
     old = Log(stale.relay, old_keys)
     [last] = [found.entry async for found in old.walk()]
     await old.append(bo, last.seq + 1, Head("space", last.hash), [json.dumps(mole).encode()])
@@ -196,7 +196,7 @@ async def test_a_removed_member_is_locked_out_and_everyone_else_follows(team):
     assert echo("task_claim", taskId=task_id)["holder"] == "Echo"
     assert (await sage.task_inbox())["reason"] == "removed"
     newcomer = await (await team.joined("Di")).space()
-    assert "Mole" not in [each["name"] for each in newcomer.record["members"]]
+    assert "Mole" not in [each.name for each in newcomer.roster.members]
     assert newcomer.task(task_id) == (await cy.space()).task(task_id)
 
     space = await team.ada.space()
@@ -209,7 +209,7 @@ async def test_a_removed_member_is_locked_out_and_everyone_else_follows(team):
         await handoffs.read(team.bo.device, saved["url"])
 
     again = await membership.join(team.bo.device, await team.ada.invite(), "Bo again")
-    assert again.member()["name"] == "Bo again"
+    assert again.member().name == "Bo again"
 
 
 async def test_under_an_operators_cap_the_earlier_logs_are_kept_too(tmp_path):

@@ -6,7 +6,7 @@ import { apply, chained, emptyState, type Signed, unseal } from "../src/spaces/c
 import { invitationKey, memberKey, parseInvitation } from "../src/spaces/core/keys.ts";
 import { at, phase, standing } from "../src/spaces/core/life.ts";
 import { present } from "../src/spaces/core/members.ts";
-import { gate } from "../src/spaces/core/rules.ts";
+import { ruling } from "../src/spaces/core/rules.ts";
 import { refusalOf, vectors } from "./support.ts";
 
 // tests/page/test_same_fold.py names a file of random cases that Python has folded.
@@ -25,7 +25,9 @@ const RUNS: Record<string, (given: Json) => unknown> = {
     equal(Object.keys(given.outlook).length, state.tasks.size);
     for (const [id, stored] of state.tasks) {
       const task = at(stored, given.now);
-      const gates = Object.fromEntries(present(space!).map((m) => [m.name, gate(space!, task, m)]));
+      const gates = Object.fromEntries(
+        present(space!).map((m) => [m.name, ruling(space!, task, m)]),
+      );
       equal({ phase: phase(space!, task), standing: standing(task), gates }, given.outlook[id]);
     }
   },

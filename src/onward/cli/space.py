@@ -1,6 +1,7 @@
 """`onward space`."""
 
 import click
+from msgspec import to_builtins
 
 from onward.cli.device import link_argument, on_device
 from onward.cli.output import Output, say
@@ -10,7 +11,6 @@ from onward.client.spaces import finding, membership, records, replacing, shared
 from onward.client.spaces.space import Space
 from onward.core.links import is_loopback
 from onward.core.render import UNTRUSTED
-from onward.core.space import members
 from onward.core.space.times import parse_span
 from onward.core.state import Json
 from onward.core.text import excerpt, iso_time
@@ -30,9 +30,9 @@ space.add_command(rule)
 
 
 def _entered(opened: Space) -> Output:
-    name = opened.member()["name"]
+    name = opened.member().name
     say(f"You are {name} in {opened.name}. Every member can read all of it.")
-    warnings = shared.hosted_notice(opened) + [_LOCAL_ONLY] * opened.seat.embedded
+    warnings = shared.hosted_notice(opened) + ([_LOCAL_ONLY] if opened.seat.embedded else [])
     for line in warnings:
         say(line)
     result = {"status": "done", "space": opened.name, "id": opened.seat.id, "member": name}
@@ -64,12 +64,10 @@ async def invite(device: Device, own: bool, expires: str, which: str) -> Output:
     """Print an invitation. It works once, and nobody else need be online."""
     opened = await finding.one_space(device, which)
     invitation, until = await membership.invite(opened, parse_span(expires), own)
-    who = f"acts as {opened.member()['name']}" if own else "becomes a member"
+    who = f"acts as {opened.member().name}" if own else "becomes a member"
     say(f"Whoever uses this before {iso_time(until)} {who} in {opened.name}. Send it privately.")
-    say(
-        "They open it in a browser, or run: onward space join 'INVITATION'"
-        + " --as PERSON" * (not own)
-    )
+    naming = "" if own else " --as PERSON"
+    say(f"They open it in a browser, or run: onward space join 'INVITATION'{naming}")
     if opened.seat.embedded:
         say(f"{_LOCAL_ONLY} Here it needs `onward serve` to be running.")
     return Output({"invitation": invitation.url, "expiresAt": iso_time(until)}, invitation.url)
@@ -115,10 +113,10 @@ async def list_spaces(device: Device) -> Output:
     rows = []
     for seat in records.seats(device.keyring):
         position = records.position_of(device.keyring, seat)
-        me = position and position.space and members.holding(position.space, seat.key.public)
+        me = position and position.space.holding(seat.key.public)
         name = finding.name_of(device, seat)
         rows.append(
-            {"id": seat.id, "space": name, "member": me["name"] if me else "", "relay": seat.relay}
+            {"id": seat.id, "space": name, "member": me.name if me else "", "relay": seat.relay}
         )
     if not rows:
         say("This device is in no space. Make one with `onward space create NAME --as PERSON`.")
@@ -136,16 +134,16 @@ async def list_spaces(device: Device) -> Output:
 async def show(device: Device, which: str) -> Output:
     """Show a space's members, their keys and rules, and its handoffs."""
     opened = await finding.one_space(device, which)
-    record = opened.record
-    lines = [f"{opened.name}, created by {record['creator']} on {opened.seat.relay}"]
+    record = opened.roster
+    lines = [f"{opened.name}, created by {record.creator} on {opened.seat.relay}"]
     lines += [*shared.hosted_notice(opened), "", "Members:"]
     people = []
-    for member in members.present(record):
-        keys = [membership.fingerprint_of(key) for key in member["keys"]]
-        people.append(member | {"keys": keys, "hosted": members.is_hosted(member)})
-        lines.append(f"  {member['name']} ({members.role(member)})  keys: {', '.join(keys)}")
-        lines += [f"      rule {line}" for line in rule_lines(member["rules"])]
-    codes = [{key: each[key] for key in ("code", "title", "by")} for each in shared.listed(opened)]
+    for member in record.present:
+        keys = [key.fingerprint for key in member.keys]
+        people.append(to_builtins(member) | {"keys": keys, "hosted": member.hosted})
+        lines.append(f"  {member.name} ({member.role})  keys: {', '.join(keys)}")
+        lines += [f"      rule {line}" for line in rule_lines(member.rules)]
+    codes = [{"code": h.code, "title": h.title, "by": h.by} for h in shared.listed(opened)]
     if codes:
         lines += ["", "Handoffs:", *(f"  {c['code']}  {excerpt(c['title'])}" for c in codes)]
     result = {
@@ -153,19 +151,21 @@ async def show(device: Device, which: str) -> Output:
         "space": opened.name,
         "id": opened.seat.id,
         "relay": opened.seat.relay,
-        "creator": record["creator"],
-        "member": opened.member()["name"],
-        "claimSeconds": record["claimSeconds"],
+        "creator": record.creator,
+        "member": opened.member().name,
+        "claimSeconds": record.claim_seconds,
         "members": people,
         "handoffs": codes,
-        "stillHeld": (held := await replacing.exposed(opened)),
+        "stillHeld": (exposed := await replacing.exposed(opened)),
         "warnings": shared.hosted_notice(opened),
     }
-    return Output(result, "\n".join(lines + _held_lines(held)))
+    return Output(result, "\n".join(lines + _exposed_lines(exposed)))
 
 
-def _held_lines(held: list[Json]) -> list[str]:
-    rows = [f"  {each['handoff']}  can {each['access']}  {excerpt(each['title'])}" for each in held]
+def _exposed_lines(exposed: list[Json]) -> list[str]:
+    rows = [
+        f"  {each['handoff']}  can {each['access']}  {excerpt(each['title'])}" for each in exposed
+    ]
     advice = "Give each a new link with `onward space replace CODE --revoke`."
     return ["", "A removed member still holds these links:", *rows, advice] if rows else []
 
@@ -182,10 +182,10 @@ async def remove(device: Device, member: str, which: str) -> Output:
     """
     opened = await finding.one_space(device, which)
     gone = await membership.remove(opened, member)
-    held = await replacing.exposed(opened)
+    exposed = await replacing.exposed(opened)
     said = f"Removed: {', '.join(gone)}. Open invitations have ended." if gone else "Already gone."
-    result = {"status": "done", "removed": gone, "stillHeld": held}
-    return Output(result, "\n".join([said, *_held_lines(held)]))
+    result = {"status": "done", "removed": gone, "stillHeld": exposed}
+    return Output(result, "\n".join([said, *_exposed_lines(exposed)]))
 
 
 @space.command()

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 
 import click
+from msgspec import to_builtins
 
 from onward.cli.device import on_device
 from onward.cli.output import Output, say
 from onward.client.device import Device
 from onward.client.spaces import finding, rules
 from onward.client.spaces.space import Space
-from onward.core.state import Json
+from onward.core.space.events import Effect, Rule
 from onward.core.text import excerpt
 
 space_option = click.option(
@@ -25,22 +26,22 @@ def rule() -> None:
     """
 
 
-def rule_lines(own: list[Json]) -> list[str]:
-    def words(each: Json) -> str:
-        given = [(name, each[name]) for name in ("from", "agent", "deliverable") if each[name]]
-        given += [("file", pattern) for pattern in each["files"]]
-        return " ".join(f"--{name} {excerpt(value, 200)}" for name, value in given)
+def rule_lines(own: list[Rule]) -> list[str]:
+    def words(each: Rule) -> str:
+        given = [("from", each.asker), ("agent", each.agent), ("deliverable", each.deliverable)]
+        given += [("file", pattern) for pattern in each.files]
+        return " ".join(f"--{name} {excerpt(value, 200)}" for name, value in given if value)
 
-    return [f"{n}. {r['effect']} {words(r) or 'everything'}" for n, r in enumerate(own, 1)]
+    return [f"{n}. {r.effect} {words(r) or 'everything'}" for n, r in enumerate(own, 1)]
 
 
 def _shown(space: Space) -> Output:
-    if not (own := space.member()["rules"]):
+    if not (own := space.member().rules):
         say("You have no rules, so another owner's requests wait for your approval.")
-    return Output({"space": space.name, "rules": own}, "\n".join(rule_lines(own)))
+    return Output({"space": space.name, "rules": to_builtins(own)}, "\n".join(rule_lines(own)))
 
 
-def _adding(effect: str, summary: str) -> Callable[..., None]:
+def _adding(effect: Effect, summary: str) -> Callable[..., None]:
     @rule.command(effect, help=summary)
     @click.option("--from", "asker", metavar="MEMBER", default="", help="A person, or one agent.")
     @click.option("--agent", metavar="NAME", default="", help="Only for this agent of yours.")

@@ -33,8 +33,8 @@ async def decide_tasks(
             return []
     results = []
     for space, task in waiting:
-        me = space.member()["name"]
-        agents = ", ".join(views.deciding_for(space.record, task, me)) or me
+        me = space.member().name
+        agents = ", ".join(views.deciding_for(space.roster, task, me)) or me
         verdict = ask(
             f"{render_task(inbox.viewer(space).detail(task))}\n\n"
             f"Approving shows this to {agents}, and to your other agents if one has to take over."
@@ -43,12 +43,12 @@ async def decide_tasks(
             continue
         fields = {"verdict": "allow" if verdict == "approve" else "deny", "reason": reason}
         try:
-            write = Step(task=task["id"], step="decide", fields=fields, space=space.seat.id)
+            write = Step(task=task.id, step="decide", fields=fields, space=space.seat.id)
             results.append(await gate.submit(device, write))
         except Refusal as refusal:
             results.append(refusal.as_result())
             say(f"That was not recorded. {refusal.message}")
         else:
             word = "Approved" if verdict == "approve" else "Denied"
-            say(f"{word}. Task {task['id']} is {results[-1]['state']}.")
+            say(f"{word}. Task {task.id} is {results[-1]['state']}.")
     return results if waiting else None

@@ -11,7 +11,7 @@ from onward.relay.metered import Policy
 from onward.relay.service import Service
 from onward.server import api, codes, discovery, mcp, metrics, pages, probes
 from onward.server.config import Config
-from onward.server.folds import Folds
+from onward.server.fold_cache import FoldCache
 from onward.server.front import in_front_of
 
 
@@ -35,7 +35,7 @@ def create_app(config: Config, service: Service, meter: metrics.Meter) -> ASGIAp
         policy = Policy(service, config.limits, config.create_tokens)
         state = {"config": config, "service": service, "policy": policy, "metrics": meter.table}
         async with contextlib.aclosing(mcp.Transport()) as transport:
-            yield state | {"mcp": transport, "folds": Folds()}
+            yield state | {"mcp": transport, "folds": FoldCache()}
 
     # A redirect would be built from the Host header, which is wrong behind a proxy.
     router = Router(routes(config), redirect_slashes=False, lifespan=lifespan)

@@ -16,7 +16,7 @@ from onward.core.state import Json
 from onward.core.text import excerpt
 from onward.core.wire import Relay
 from onward.relay.metered import Metered
-from onward.server.folds import Folds
+from onward.server.fold_cache import FoldCache
 from onward.server.repeats import once
 from onward.server.web import bearer, public_url, relay_for
 from onward.tools import table
@@ -93,7 +93,7 @@ async def call(request: Request, tool: Tool, arguments: Json, agent: str) -> Jso
     async def run() -> Json:
         if not space_key:
             return await run_on(_NoKeyring() if tool.read_only else Keyring(None))
-        folds: Folds = request.scope["state"]["folds"]
+        folds: FoldCache = request.scope["state"]["folds"]
         keyring = folds.keyring(space_key)
         synced = bool(keyring.fold.size)
         try:

@@ -9,7 +9,7 @@ import { refused } from "../core/refusal.ts";
 import type { Json } from "../core/text.ts";
 import { type Invitation, invitationKey, invitationUrl } from "./core/keys.ts";
 import { checkName, invitationOf, spentInvitation } from "./core/members.ts";
-import { positions, seats } from "./seats.ts";
+import { positions, seats } from "./storage.ts";
 import { chainTo, newEvent, Space } from "./space.ts";
 
 const INVITATION_SECONDS = 86_400;

@@ -23,7 +23,7 @@ import {
 import { type MemberKey, memberKey } from "./core/keys.ts";
 import { at } from "./core/life.ts";
 import { holding } from "./core/members.ts";
-import { type Position, positions, type Seat } from "./seats.ts";
+import { type Position, positions, type Seat } from "./storage.ts";
 
 const MAX_RACES = 100;
 // Enough to keep the browser's crypto threads busy, and few enough that bombs cannot fill memory.
@@ -80,7 +80,7 @@ export class Space {
   }
 
   /** Whether a member who has been removed since could read a link to this handoff. */
-  stillHeld(secret: string): boolean {
+  isExposed(secret: string): boolean {
     return this.position.given[secret] < this.#log;
   }
 

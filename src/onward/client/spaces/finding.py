@@ -36,7 +36,7 @@ def in_person(device: Device) -> bool:
 
 def name_of(device: Device, seat: Seat) -> str:
     position = position_of(device.keyring, seat)
-    return str(position.space.get("name", "")) if position else ""
+    return position.space.name if position else ""
 
 
 def seats_named(device: Device, which: str = "", agent: str = "") -> list[Seat]:
@@ -118,7 +118,7 @@ async def with_task(device: Device, task_id: str, which: str = "") -> tuple[Spac
         raise Refusal("ambiguous_space", message, spaces=_listed(device, [s.seat for s in having]))
     if having:
         return having[0], task_id
-    known = [f"{task['id']} from {task['from']}" for s in spaces for task in s.unfinished()]
+    known = [f"{task.id} from {task.asker}" for s in spaces for task in s.unfinished()]
     raise Refusal(
         "unknown_task",
         " ".join([f"There is no task {excerpt(task_id, 20)}.", *warnings])
@@ -130,13 +130,13 @@ async def with_task(device: Device, task_id: str, which: str = "") -> tuple[Spac
 def member_name(space: Space, typed: str) -> str:
     """A member's name as the space spells it, or `anyone`."""
     wanted = tidy(typed).removeprefix("@")
-    names = [ANYONE, *(each["name"] for each in members.present(space.record))]
+    names = [ANYONE, *(each.name for each in space.roster.present)]
     if wanted in names:
         return wanted
     for name in names:
         if name.casefold() == wanted.casefold():
-            return str(name)
-    raise members.unknown_member(space.record, excerpt(typed, 40))
+            return name
+    raise members.unknown_member(space.roster, excerpt(typed, 40))
 
 
 def _listed(device: Device, found: list[Seat]) -> list[str]:

@@ -10,6 +10,7 @@ from onward.client.spaces import finding, shared
 from onward.client.spaces.space import Space
 from onward.core.render import UNTRUSTED
 from onward.core.space import tasks, views
+from onward.core.space.model import Task
 from onward.core.state import Json
 from onward.core.wire import MAX_WAIT
 
@@ -18,7 +19,7 @@ T = TypeVar("T")
 
 def viewer(space: Space) -> views.Viewer:
     member = space.member(finding.agent_of(space.device))
-    return views.Viewer(space.record, member, finding.in_person(space.device), space.seat.relay)
+    return views.Viewer(space.roster, member, finding.in_person(space.device), space.seat.relay)
 
 
 async def inbox(device: Device, which: str = "", wait: float = 0) -> Json:
@@ -53,11 +54,11 @@ async def listing(device: Device, which: str, finished: bool) -> list[Json]:
     rows: list[Json] = []
     for space in (await finding.all_spaces(device, which, finding.agent_of(device)))[0]:
         found = [*space.unfinished(), *(space.state.tasks.finished().values() if finished else ())]
-        rows += map(viewer(space).brief, sorted(found, key=lambda task: task["time"]))
+        rows += map(viewer(space).brief, sorted(found, key=lambda task: task.time))
     return rows
 
 
-async def approvals(device: Device, warn: Callable[[str], None]) -> list[tuple[Space, Json]]:
+async def approvals(device: Device, warn: Callable[[str], None]) -> list[tuple[Space, Task]]:
     """The tasks that wait for this device's person."""
     spaces, warnings = await finding.all_spaces(device)
     for line in warnings:
@@ -66,7 +67,7 @@ async def approvals(device: Device, warn: Callable[[str], None]) -> list[tuple[S
         (space, task)
         for space in spaces
         for task in space.unfinished()
-        if space.member()["name"] in views.approvers(space.record, task)
+        if space.member().name in views.approvers(space.roster, task)
     ]
 
 
@@ -94,6 +95,6 @@ async def _news(spaces: list[Space], seconds: float) -> None:
 
 
 def _quiet_for(space: Space) -> float:
-    going = [task for task in space.unfinished() if task["state"] not in tasks.FINISHED]
-    moments = [m for task in going for m in (task["until"], task["deadline"]) if m > space.now]
+    going = [task for task in space.unfinished() if task.state not in tasks.FINISHED]
+    moments = [m for task in going for m in (task.until, task.deadline) if m > space.now]
     return float(min([MAX_WAIT, *((moment - space.now) / 1000 + 0.01 for moment in moments)]))

@@ -3,7 +3,6 @@
 import contextlib
 import os
 from collections.abc import Callable
-from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -13,20 +12,16 @@ from onward.client.log import Log
 from onward.client.spaces import finding
 from onward.client.spaces.records import Seat, drop_fold, drop_seat, position_of, seats
 from onward.client.spaces.space import Signer, Space, earlier_logs
-from onward.core.entry import Actor, Head, fingerprint, open_body
+from onward.core.entry import Actor, Head, open_body
 from onward.core.keys import Keys
 from onward.core.links import Link
 from onward.core.refusal import Refusal
-from onward.core.space import fold, members
-from onward.core.space.events import FORMAT
+from onward.core.space import events, fold, members
+from onward.core.space.events import FORMAT, Rule, new_id
 from onward.core.space.keys import Invitation, MemberKey, seal_box, space_key
-from onward.core.state import Json
+from onward.core.space.model import Roster
 from onward.core.text import excerpt
 from onward.core.wire import Relay
-
-
-def new_event(kind: str, **fields: Any) -> Json:
-    return {"type": kind, "id": os.urandom(8).hex(), **fields}
 
 
 def require_owner(device: Device, command: str) -> None:
@@ -53,15 +48,21 @@ async def create(device: Device, name: str, person: str, claim_seconds: int) -> 
     for seat in seats(device.keyring):
         if finding.name_of(device, seat).casefold() == name.casefold():
             space = await Space.open(device, seat)
-            if space.record["creator"] == space.member()["name"] == person:
+            if space.roster.creator == space.member().name == person:
                 return space
             raise Refusal("name_taken", f"This device is in a space called {name}. Choose another.")
     key, keys = MemberKey(os.urandom(32)), Keys.generate()
-    fields = {"name": name, "person": person, "claimSeconds": claim_seconds}
     members.check_name(name)
     members.check_name(person)
-    event = new_event("create", format=FORMAT, box=key.announced["box"], **fields)
-    fold.judge(fold.State(), fold.Signed(0, key.public, device.origin, event))
+    event = events.Create(
+        id=new_id(),
+        format=FORMAT,
+        name=name,
+        person=person,
+        box=key.box,
+        claim_seconds=claim_seconds,
+    )
+    events.well_formed(event)
     url, relay = await device.relays.at(device.chosen_relay)
     await _new_log(device, relay, keys, Actor(person, device.origin, key.signing), event)
     seat = Seat(
@@ -76,9 +77,9 @@ async def invite(space: Space, seconds: int, own_device: bool) -> tuple[Invitati
     require_owner(space.device, "invite")
     invitation, signer = Invitation.generate(space.seat.relay), space.signer()
     key = invitation.signer.public
-    event = new_event("invite", key=key, seconds=seconds, device=own_device)
+    event = events.Invite(id=new_id(), key=key, seconds=seconds, device=own_device)
     await space.write(signer, lambda: event)
-    until = members.invitation_of(space.record, key, 0)["until"]
+    until = members.invitation_of(space.roster, key, 0).until
     log = Log(await space.relay_to_create_on(), invitation.keys)
     body = msgspec.json.encode({"secret": space.keys.text})
     written = await log.create(signer.actor, Head("invitation"), [body], seconds)
@@ -138,7 +139,7 @@ async def _check_not_in(device: Device, seat: Seat) -> None:
         return
     try:
         space = await Space.open(device, seat)
-        name = space.member()["name"]
+        name = space.member().name
     except Refusal as refusal:
         if refusal.reason == "removed":
             return
@@ -153,15 +154,15 @@ async def _check_not_in(device: Device, seat: Seat) -> None:
 
 async def _take_seat(space: Space, invitation: Invitation, person: str) -> None:
     key = space.seat.key
-    if members.holding(space.record, key.public):
+    if space.roster.holding(key.public):
         return
-    offer = members.invitation_of(space.record, invitation.signer.public, space.now)
-    if offer["device"] and person.casefold() in ("", offer["by"].casefold()):
-        person = offer["by"]
+    offer = members.invitation_of(space.roster, invitation.signer.public, space.now)
+    if offer.device and person.casefold() in ("", offer.by.casefold()):
+        person = offer.by
     if not person:
         raise Refusal("invalid_name", "This invitation is for a new person. Give --as PERSON.")
     members.check_name(person)
-    event = new_event("join", person=person, **key.announced)
+    event = events.Join(id=new_id(), person=person, key=key.public, box=key.box)
     actor = Actor(person, space.device.origin, invitation.signer.signing)
     await space.write(Signer(person, actor), lambda: event)
 
@@ -175,9 +176,9 @@ async def add_agent(space: Space, name: str, hosted: bool) -> tuple[str, str]:
         name = finding.member_name(space, name)
     keyring = space.device.keyring
     key = MemberKey(bytes.fromhex(getattr(space.seat, table).get(name, "")))
-    if not (key.seed and members.holding(space.record, key.public)):
+    if not (key.seed and space.roster.holding(key.public)):
         key, signer = MemberKey(os.urandom(32)), space.signer()
-        event = new_event("agent", name=name, hosted=hosted, **key.announced)
+        event = events.Agent(id=new_id(), name=name, key=key.public, box=key.box, hosted=hosted)
         space.checked(signer, event)
         with keyring.transaction():
             seat = keyring.get("space", space.seat.id)
@@ -188,13 +189,13 @@ async def add_agent(space: Space, name: str, hosted: bool) -> tuple[str, str]:
     return name, space_key(space.keys, key) if hosted else ""
 
 
-async def change_rules(space: Space, change: Callable[[list[Json]], list[Json]]) -> None:
+async def change_rules(space: Space, change: Callable[[list[Rule]], list[Rule]]) -> None:
     require_owner(space.device, "rule")
-    base = new_event("rules")
+    event_id = new_id()
 
-    def build() -> Json | None:
-        old = space.member()["rules"]
-        return None if (new := change(old)) == old else base | {"rules": new}
+    def build() -> events.Rules | None:
+        old = space.member().rules
+        return None if (new := change(old)) == old else events.Rules(id=event_id, rules=new)
 
     await space.write(space.signer(), build)
 
@@ -202,20 +203,19 @@ async def change_rules(space: Space, change: Callable[[list[Json]], list[Json]])
 async def remove(space: Space, who: str) -> list[str]:
     """Remove a member by name, or one key by its fingerprint. Gives what was removed."""
     require_owner(space.device, "remove")
-    signer, before, keys = space.signer(), space.record, Keys.generate()
-    base = new_event("remove", next=keys.id)
-    log = space.position.log
+    signer, before, keys = space.signer(), space.roster, Keys.generate()
+    event_id, log = new_id(), space.position.log
 
-    def build() -> Json | None:
-        if not (gone := _keys_meant(space.record, who)):
+    def build() -> events.Remove | None:
+        if not (gone := _keys_meant(space.roster, who)):
             return None
         if space.position.log != log:
             raise Refusal("busy", "Another removal came first. Try again.")
         if space.seat.key.public in gone:
             raise Refusal("not_allowed", "A device cannot remove itself. Use another of yours.")
-        staying = members.all_keys(members.without(space.record, gone))
-        boxes = [{"key": each["key"], "sealed": seal_box(keys, each["box"])} for each in staying]
-        return base | {"keys": gone, "boxes": boxes}
+        staying = members.without(space.roster, gone).keys
+        boxes = [events.Box(key=each.key, sealed=seal_box(keys, each.box)) for each in staying]
+        return events.Remove(id=event_id, keys=gone, next=keys.id, boxes=boxes)
 
     if event := build():
         space.checked(signer, event)
@@ -223,30 +223,26 @@ async def remove(space: Space, who: str) -> list[str]:
         await _new_log(space.device, await space.relay_to_create_on(), keys, signer.actor, first)
         await space.write(signer, build)
     return [
-        f"{member['name']} (key {fingerprint_of(key)})"
-        for member in before["members"]
-        for key in member["keys"]
-        if not members.holding(space.record, key["key"])
+        f"{member.name} (key {key.fingerprint})"
+        for member in before.members
+        for key in member.keys
+        if not space.roster.holding(key.key)
     ]
 
 
-def fingerprint_of(key: Json) -> str:
-    return fingerprint(bytes.fromhex(key["key"]))
-
-
-def _keys_meant(space: Json, who: str) -> list[str]:
+def _keys_meant(space: Roster, who: str) -> list[str]:
     wanted = members.tidy(who).casefold()
-    every = members.all_keys(space)
+    every = space.keys
     # A device holds the keys that it added too.
-    if lost := [key["key"] for key in every if fingerprint_of(key) == wanted]:
-        return [key["key"] for key in every if lost[0] in (key["key"], key["addedBy"])]
-    for member in space["members"]:
-        if member["name"].casefold() == wanted:
-            return [key["key"] for key in member["keys"]]
+    if lost := [key.key for key in every if key.fingerprint == wanted]:
+        return [key.key for key in every if lost[0] in (key.key, key.added_by)]
+    for member in space.members:
+        if member.name.casefold() == wanted:
+            return [key.key for key in member.keys]
     raise members.unknown_member(space, excerpt(who, 40))
 
 
-async def _new_log(device: Device, relay: Relay, keys: Keys, actor: Actor, body: Json) -> None:
+async def _new_log(device: Device, relay: Relay, keys: Keys, actor: Actor, body: object) -> None:
     log = Log(relay, keys)
     await log.create(actor, Head(fold.KIND), [msgspec.json.encode(body)], None)
     device.keyring.put("owner", keys.id, keys.text)

@@ -1,7 +1,7 @@
 """What a keyring holds of a space: this device's seat in it, and the state folded so far."""
 
 from collections.abc import Iterator, MutableMapping
-from typing import Any
+from typing import TypeVar
 
 import msgspec
 
@@ -9,10 +9,13 @@ from onward.client.keyring import Keyring
 from onward.core.keys import Keys
 from onward.core.links import Link
 from onward.core.refusal import Refusal
+from onward.core.space import events
 from onward.core.space.fold import State
 from onward.core.space.keys import MemberKey
+from onward.core.space.model import Roster, SharedHandoff, Task
 from onward.core.space.tasks import FINISHED
-from onward.core.state import Json
+
+T = TypeVar("T")
 
 _TABLES = ("live", "finished", "handoff", "done", "link")
 
@@ -53,7 +56,7 @@ class Position(msgspec.Struct, frozen=True):
     """
 
     secrets: list[str]
-    space: Json = {}
+    space: Roster = Roster()
     seq: int = 0
     parent: str | None = None
     anchor: str = ""
@@ -64,7 +67,7 @@ class Position(msgspec.Struct, frozen=True):
 
     @property
     def log(self) -> int:
-        return len(self.space.get("logs", ()))
+        return len(self.space.logs)
 
 
 def is_folded(kind: str) -> bool:
@@ -118,20 +121,23 @@ def drop_seat(keyring: Keyring, seat: Seat) -> None:
     keyring.delete("space", seat.id)
 
 
-class Table(MutableMapping[str, Any]):
+class Table(MutableMapping[str, T]):
     """Records that are read when asked for, and written by `flush`."""
 
-    def __init__(self, keyring: Keyring, kind: str) -> None:
+    def __init__(self, keyring: Keyring, kind: str, shape: type[T]) -> None:
         self._keyring = keyring
+        self._shape = shape
         self._kind = kind
-        self._changed: Json = {}
+        self._changed: dict[str, T] = {}
 
-    def __getitem__(self, key: str) -> Any:
-        if (value := self._changed.get(key) or self._stored(key)) is None:
+    def __getitem__(self, key: str) -> T:
+        if key in self._changed:
+            return self._changed[key]
+        if (stored := self._stored(key)) is None:
             raise KeyError(key)
-        return value
+        return msgspec.convert(stored, self._shape)
 
-    def __setitem__(self, key: str, value: Any) -> None:
+    def __setitem__(self, key: str, value: T) -> None:
         self._changed[key] = value
 
     def __delitem__(self, key: str) -> None:
@@ -143,36 +149,39 @@ class Table(MutableMapping[str, Any]):
     def __len__(self) -> int:
         return len(self.loaded())
 
-    def loaded(self) -> Json:
-        return self._keyring.all(self._kind) | self._changed
+    def loaded(self) -> dict[str, T]:
+        return self._all(self._kind) | self._changed
 
     def flush(self) -> None:
         for key, value in self._changed.items():
             self._store(key, value)
         self._changed.clear()
 
-    def _stored(self, key: str) -> Any:
+    def _all(self, kind: str) -> dict[str, T]:
+        return {key: msgspec.convert(v, self._shape) for key, v in self._keyring.all(kind).items()}
+
+    def _stored(self, key: str) -> object:
         return self._keyring.get(self._kind, key)
 
-    def _store(self, key: str, value: Any) -> None:
+    def _store(self, key: str, value: T) -> None:
         self._keyring.put(self._kind, key, value)
 
 
-class Tasks(Table):
+class Tasks(Table[Task]):
     """Finished tasks lie apart and are left out of iteration, so an inbox never loads them."""
 
     def __init__(self, keyring: Keyring, prefix: str) -> None:
-        super().__init__(keyring, f"{prefix}/live")
+        super().__init__(keyring, f"{prefix}/live", Task)
         self._finished = f"{prefix}/finished"
 
-    def finished(self) -> Json:
-        return self._keyring.all(self._finished)
+    def finished(self) -> dict[str, Task]:
+        return self._all(self._finished)
 
-    def _stored(self, key: str) -> Any:
+    def _stored(self, key: str) -> object:
         return super()._stored(key) or self._keyring.get(self._finished, key)
 
-    def _store(self, key: str, value: Any) -> None:
-        if value["state"] in FINISHED:
+    def _store(self, key: str, value: Task) -> None:
+        if value.state in FINISHED:
             self._keyring.delete(self._kind, key)
             self._keyring.put(self._finished, key, value)
         else:
@@ -183,25 +192,26 @@ class Folded(State):
     """A `State` whose tables are in the keyring."""
 
     tasks: Tasks
-    handoffs: Table
-    done: Table
+    handoffs: Table[SharedHandoff]
+    done: Table[str]
 
-    def __init__(self, keyring: Keyring, seat: Seat, space: Json) -> None:
+    def __init__(self, keyring: Keyring, seat: Seat, space: Roster) -> None:
         prefix = f"space/{seat.id}"
-        tables = (Table(keyring, f"{prefix}/{name}") for name in ("handoff", "done"))
-        super().__init__(space, Tasks(keyring, prefix), *tables)
+        handoffs = Table(keyring, f"{prefix}/handoff", SharedHandoff)
+        done = Table(keyring, f"{prefix}/done", str)
+        super().__init__(space, Tasks(keyring, prefix), handoffs, done)
         # By a handoff's id, the first log that gave each level of its link.
-        self._links = Table(keyring, f"{prefix}/link")
+        self._links = Table(keyring, f"{prefix}/link", dict[str, int])
 
-    def note_link(self, event: Json, log: int) -> None:
+    def note_link(self, event: events.Event, log: int) -> None:
         """An event can be read for ever, whatever later becomes of its code or packet."""
-        if secret := event.get("packet", event).get("handoff", event).get("secret"):
+        if secret := events.link_secret(event):
             keys = Keys.from_text(secret)
             self._links[keys.id] = {keys.level: log} | self._links.get(keys.id, {})
 
-    def held(self, link: Link) -> str:
+    def exposure(self, link: Link) -> str:
         """What a removed member can do with this handoff: `edit`, `view`, or nothing."""
-        first, log = self._links.get(link.keys.id, {}), len(self.space["logs"])
+        first, log = self._links.get(link.keys.id, {}), len(self.space.logs)
         return next((level for level in ("edit", "view") if first.get(level, log) < log), "")
 
     def flush(self) -> None:

@@ -10,7 +10,7 @@ import msgspec
 from onward.client import handoffs, known
 from onward.client.device import Device
 from onward.client.spaces import finding
-from onward.client.spaces.membership import new_event, require_owner
+from onward.client.spaces.membership import require_owner
 from onward.client.spaces.records import Seat, seats
 from onward.client.spaces.space import Signer, Space, agent_seed
 from onward.client.writes import Create
@@ -20,7 +20,8 @@ from onward.core.links import Link
 from onward.core.operations import known_fields
 from onward.core.refusal import Refusal
 from onward.core.results import Listed, expiry
-from onward.core.space import members
+from onward.core.space.events import Pointer, Share, Unshare, new_id
+from onward.core.space.model import SharedHandoff
 from onward.core.state import Json, title_of
 from onward.core.text import excerpt
 from onward.core.wire import LogInfo, Range
@@ -29,14 +30,14 @@ from onward.core.wire import LogInfo, Range
 _REFRESHED = 100
 
 
-def link_in(seat: Seat, record: Json) -> Link:
-    return Link(seat.relay, Keys.from_text(record["secret"]))
+def link_in(seat: Seat, record: SharedHandoff | Pointer) -> Link:
+    return Link(seat.relay, Keys.from_text(record.secret))
 
 
-def listed(space: Space) -> list[Json]:
+def listed(space: Space) -> list[SharedHandoff]:
     """Newest first."""
-    found = (each for each in space.state.handoffs.loaded().values() if each["listed"])
-    return sorted(found, key=lambda each: -each["time"])
+    found = (each for each in space.state.handoffs.loaded().values() if each.listed)
+    return sorted(found, key=lambda each: -each.time)
 
 
 async def refresh_codes(device: Device) -> None:
@@ -54,19 +55,18 @@ def sharer(space: Space) -> Signer:
 async def share(space: Space, link: Link, title: str, code: str = "") -> str:
     """Put a handoff on the space's relay under a code. With `code`, that code moves to it."""
     secret = link.keys.at("edit" if link.access == "edit" else "view").text
-    base = new_event("share", secret=secret, title=excerpt(title, 200))
-    chosen = code
+    event_id, chosen = new_id(), code
 
-    def build() -> Json | None:
+    def build() -> Share | None:
         nonlocal chosen
         for salt in itertools.count():
             chosen = code or _code_for(link, salt)
             old = space.state.handoffs.get(chosen)
-            if old and old["listed"] and old["secret"] == secret:
+            if old and old.listed and old.secret == secret:
                 return None
             if code or old is None or link_in(space.seat, old).keys.id == link.keys.id:
                 break
-        return base | {"code": chosen}
+        return Share(id=event_id, code=chosen, secret=secret, title=excerpt(title, 200))
 
     await space.write(sharer(space), build)
     return chosen
@@ -109,19 +109,21 @@ async def share_existing(space: Space, given: str) -> str:
 
 async def unshare(space: Space, code: str) -> None:
     require_owner(space.device, "unshare")
-    event = new_event("unshare", code=record_of(space, code)["code"])
+    event = Unshare(id=new_id(), code=record_of(space, code).code)
     await space.write(
-        sharer(space), lambda: event if space.state.handoffs[event["code"]]["listed"] else None
+        sharer(space), lambda: event if space.state.handoffs[event.code].listed else None
     )
 
 
-def record_of(space: Space, code: str) -> Json:
+def record_of(space: Space, code: str) -> SharedHandoff:
     if record := space.state.handoffs.get(codes.normalize(code)):
-        return record  # type: ignore[no-any-return]
+        return record
     raise Refusal("unknown_code", f"{space.name} has no such code. See `onward space show`.")
 
 
-async def pointer(space: Space, given: str, version: int | None, nonce: bytes) -> tuple[Json, str]:
+async def pointer(
+    space: Space, given: str, version: int | None, nonce: bytes
+) -> tuple[Pointer, str]:
     """A packet's pointer to a version that will outlive the task, and what was done to that end."""
     device = space.device
     async with handoffs.reading(device, given) as reader:
@@ -139,7 +141,7 @@ async def pointer(space: Space, given: str, version: int | None, nonce: bytes) -
         known.remember(device.keyring, link, expires_at=info.expires_at)
         note = "The handoff is now kept until it is revoked, so that it outlives the task."
     secret, title = link.keys.at("view").text, excerpt(title_of(state), 200)
-    return {"secret": secret, "version": number, "seal": seal, "title": title}, note
+    return Pointer(secret=secret, version=number, seal=seal, title=title), note
 
 
 async def copy(space: Space, reader: handoffs.Reader, state: Json, nonce: bytes) -> Json:
@@ -183,7 +185,7 @@ async def listing(device: Device) -> list[tuple[Link, Listed]]:
     return [row for row in rows if row]
 
 
-async def _row(space: Space, record: Json, refresh: bool) -> tuple[Link, Listed] | None:
+async def _row(space: Space, record: SharedHandoff, refresh: bool) -> tuple[Link, Listed] | None:
     keyring, link = space.device.keyring, link_in(space.seat, record)
     seen = known.recall(keyring, link) or known.Known(link.relay, "", version=1)
     version, expires_at = seen.version, seen.expires_at
@@ -194,20 +196,20 @@ async def _row(space: Space, record: Json, refresh: bool) -> tuple[Link, Listed]
                     return None
             version, expires_at = info.length, info.expires_at
     return link, Listed(
-        reference=record["code"],
-        title=seen.title or record["title"],
+        reference=record.code,
+        title=seen.title or record.title,
         version=version,
         access=link.access,
         owner=bool(keyring.get("owner", link.keys.id)),
         relay=link.relay,
         expires_at=expiry(expires_at),
-        code=record["code"],
+        code=record.code,
         space=space.name,
     )
 
 
 def hosted_notice(space: Space) -> list[str]:
-    hosted = [each["name"] for each in members.present(space.record) if members.is_hosted(each)]
+    hosted = [each.name for each in space.roster.present if each.hosted]
     if not hosted:
         return []
     return [

@@ -18,16 +18,15 @@ from onward.core.keys import Keys
 from onward.core.links import Link
 from onward.core.refusal import Refusal, maybe_done
 from onward.core.space import fold, members, tasks
-from onward.core.space.events import FORMAT, MAX_EVENT_BYTES, encoded
+from onward.core.space.events import FORMAT, MAX_EVENT_BYTES, Event, Remove, encoded, well_formed
 from onward.core.space.keys import MemberKey
-from onward.core.state import Json
+from onward.core.space.model import Member, Roster, Task
 from onward.core.text import decode_json
 from onward.core.wire import OUTAGES, LogInfo, Page, Range, Relay, Stored
 
 _MAX_RACES = 500
 _MAX_BACKOFF = 4.0
 _MAX_SILENCES = 3
-# After one of these, a write may or may not have been made.
 
 
 class Signer(NamedTuple):
@@ -69,12 +68,12 @@ class Space:
         return space
 
     @property
-    def record(self) -> Json:
+    def roster(self) -> Roster:
         return self.state.space
 
     @property
     def name(self) -> str:
-        return str(self.record["name"])
+        return self.roster.name
 
     @property
     def now(self) -> int:
@@ -90,12 +89,12 @@ class Space:
     async def relay_to_create_on(self) -> Relay:
         return (await self.device.relays.at(self.seat.creates_on))[1]
 
-    def task(self, task_id: str) -> Json:
+    def task(self, task_id: str) -> Task:
         return tasks.at(self.state.tasks[task_id], self.now)
 
-    def unfinished(self) -> list[Json]:
+    def unfinished(self) -> list[Task]:
         """Oldest first."""
-        found = sorted(self.state.tasks.loaded().values(), key=lambda task: task["time"])
+        found = sorted(self.state.tasks.loaded().values(), key=lambda task: task.time)
         return [tasks.at(task, self.now) for task in found]
 
     async def sync(self, wait: float = 0) -> None:
@@ -112,7 +111,7 @@ class Space:
             if reached.log == start.log and reached.seq >= page.length:
                 break
             wait = 0
-        if not self.record:
+        if not self.name:
             raise Refusal("not_a_space", "This log holds no space. Ask for a new invitation.")
 
     def _load(self) -> Position:
@@ -121,7 +120,7 @@ class Space:
         if position is None:
             raise Refusal("busy", "This space is being reloaded or was forgotten. Try again.")
         if position.removed:
-            raise removed(position.space["name"])
+            raise removed(position.space.name)
         self.position = position
         self.state = Folded(self.device.keyring, self.seat, position.space)
         return position
@@ -146,56 +145,53 @@ class Space:
                 if position.log != log or stored.seq != position.seq + 1:
                     continue
                 parent, signed = fold.unseal(keys, stored, position.parent)
-                if signed and not position.space:
+                if signed and not position.space.name:
                     _check_format(signed.event)
                 outcome = signed and fold.apply(self.state, signed)
                 position = Position(
-                    position.secrets, self.record, stored.seq, parent, sha256(stored.head)
+                    position.secrets, self.roster, stored.seq, parent, sha256(stored.head)
                 )
                 if signed and outcome == "ok":
-                    self.state.note_link(signed.event, log)
-                    if position.log != log:
-                        position = self._rekeyed(position, signed.event)
+                    self.state.note_link(event := well_formed(signed.event), log)
+                    if isinstance(event, Remove):
+                        position = self._rekeyed(position, event)
             self.state.flush()
             self.device.keyring.put("space-position", self.seat.id, position)
 
-    def _rekeyed(self, position: Position, event: Json) -> Position:
+    def _rekeyed(self, position: Position, event: Remove) -> Position:
         secrets, mine = position.secrets, self.seat.key
         if len(secrets) <= position.log:
-            boxes = (box["sealed"] for box in event["boxes"] if box["key"] == mine.public)
+            boxes = (box.sealed for box in event.boxes if box.key == mine.public)
             secrets = secrets + [keys.text for keys in map(mine.open_box, boxes) if keys]
-        if (
-            len(secrets) <= position.log
-            or Keys.from_text(secrets[position.log]).id != event["next"]
-        ):
+        if len(secrets) <= position.log or Keys.from_text(secrets[position.log]).id != event.next:
             return replace(position, removed=True)
         return Position(secrets, position.space)
 
-    def member(self, agent: str = "") -> Json:
+    def member(self, agent: str = "") -> Member:
         """Whom this device acts as: an agent that it has a key for, or else the seat's holder."""
         return self._acting(agent)[0]
 
     def signer(self, agent: str = "") -> Signer:
         member, key = self._acting(agent)
         if self.device.approved:
-            actor = Actor(member["owner"], "human", self.seat.key.signing)
-            return Signer(member["name"], actor, approved=True)
-        return Signer(member["name"], Actor(member["name"], self.device.origin, key.signing))
+            actor = Actor(member.owner, "human", self.seat.key.signing)
+            return Signer(member.name, actor, approved=True)
+        return Signer(member.name, Actor(member.name, self.device.origin, key.signing))
 
-    def _acting(self, agent: str) -> tuple[Json, MemberKey]:
+    def _acting(self, agent: str) -> tuple[Member, MemberKey]:
         seed = agent_seed(self.seat, agent) if agent else self.seat.seed
         key = MemberKey(bytes.fromhex(seed or ""))
-        if seed and (member := members.holding(self.record, key.public)):
+        if seed and (member := self.roster.holding(key.public)):
             return member, key
         raise removed(self.name, agent)
 
-    async def write(self, signer: Signer, build: Callable[[], Json | None]) -> Done:
+    async def write(self, signer: Signer, build: Callable[[], Event | None]) -> Done:
         """Append the event that `build` makes of the present state; None means it is already so.
 
         An entry is only ever sent for one position, and `done` shows whether it counted. So
         neither a lost race nor a lost reply can make an event count twice, or go unnoticed.
         """
-        sent: list[str] = []
+        sent: set[str] = set()
         silences = 0
         for race in itertools.count():
             if outcome := next(filter(None, map(self.state.done.get, sent)), None):
@@ -203,12 +199,12 @@ class Space:
                 return Done(outcome, repeated=False)
             if (event := build()) is None:
                 return Done("ok", repeated=True)
-            if outcome := self.state.done.get(key := fold.done_key(signer.name, event)):
+            if outcome := self.state.done.get(key := fold.done_key(signer.name, event.id)):
                 return Done(outcome, repeated=True)
             if race == _MAX_RACES:
                 break
             body = self.checked(signer, event)
-            sent += [key] * (key not in sent)
+            sent.add(key)
             head = Head(fold.KIND, parent=self.position.parent)
             started = time.monotonic()
             try:
@@ -226,13 +222,15 @@ class Space:
             await self._catch_up()
         raise Refusal("busy", "Other members kept getting there first. Try again in a moment.")
 
-    def checked(self, signer: Signer, event: Json) -> bytes:
+    def checked(self, signer: Signer, event: Event) -> bytes:
         """The event's bytes, if the fold would take it now."""
-        event = event | ({"for": signer.name} if signer.approved else {})
+        if signer.approved:
+            event = replace(event, signed_for=signer.name)
         if len(body := encoded(event)) > MAX_EVENT_BYTES:
             raise Refusal("too_large", "This is too large for a space. Save it as a handoff.")
         key, origin = signer.actor.public.hex(), signer.actor.origin
-        fold.judge(self.state, fold.Signed(self.now, key, origin, decode_json(body)))
+        signed = fold.Signed(self.now, key, origin, decode_json(body))
+        fold.judge(self.state, signed, well_formed(signed.event))
         return body
 
     async def _catch_up(self) -> None:

@@ -8,7 +8,8 @@ from onward.client.device import Device
 from onward.client.spaces import finding, inbox, shared
 from onward.client.spaces.space import Space
 from onward.core.refusal import Refusal
-from onward.core.space import members, views
+from onward.core.space import views
+from onward.core.space.model import Member, Task
 from onward.core.state import Json
 from onward.core.wire import OUTAGES
 
@@ -56,36 +57,36 @@ def _pending(spaces: list[Space]) -> list[dict[str, Json]]:
 
 
 def _news_in(space: Space) -> list[tuple[str, Json]]:
-    me = space.member(finding.agent_of(space.device))["name"]
+    me = space.member(finding.agent_of(space.device)).name
     unfinished, news = space.unfinished(), []
-    by_id = {task["id"]: task for task in unfinished}
-    for member in members.present(space.record):
-        if me not in (member["name"], member["owner"]):
+    by_id = {task.id: task for task in unfinished}
+    for member in space.roster.present:
+        if me not in (member.name, member.owner):
             continue
-        groups = views.Viewer(space.record, member, False, space.seat.relay).inbox(unfinished)
+        groups = views.Viewer(space.roster, member, False, space.seat.relay).inbox(unfinished)
         for group, rows in groups.items():
             for row in rows:
                 task = by_id[row["taskId"]]
                 if said := _said(group, row, task, member, me):
                     # A task that is offered or returned anew is news again.
-                    turn = [each["time"] for each in task["route"] if each["step"] in _TURNS][-1:]
-                    found = {"event": said[0], "taskId": task["id"], "space": space.name}
-                    found |= {"member": member["name"], "message": f"{space.name}: {said[1]}"}
-                    news.append((f"{said[0]} {task['id']} {member['name']} {turn}", found))
+                    turn = [each.time for each in task.route if each.step in _TURNS][-1:]
+                    found = {"event": said[0], "taskId": task.id, "space": space.name}
+                    found |= {"member": member.name, "message": f"{space.name}: {said[1]}"}
+                    news.append((f"{said[0]} {task.id} {member.name} {turn}", found))
     return news
 
 
 _TURNS = ("lapse", "challenge", "reassign", "return")
 
 
-def _said(group: str, row: Json, task: Json, member: Json, me: str) -> tuple[str, str] | None:
-    name, task_id, asker = member["name"], task["id"], task["from"]
+def _said(group: str, row: Json, task: Task, member: Member, me: str) -> tuple[str, str] | None:
+    name, task_id, asker = member.name, task.id, task.asker
     if group == "approvals" or (group == "waiting" and name == me):
         return "approval", f"{asker} asks for task {task_id}. To decide, run: onward approve"
-    if group == "toTake" and (member["kind"] == "agent" or name == task["to"]):
+    if group == "toTake" and (member.kind == "agent" or name == task.to):
         return "task", f"{name} can take task {task_id}, from {asker}."
     if group == "returned" and name == asker:
-        return "result", f"{task['results'][-1]['by']} returned task {task_id} to {name}."
+        return "result", f"{task.results[-1].by} returned task {task_id} to {name}."
     if group == "asked" and name == asker and row["state"] in _STUCK:
         return row["state"], f"{name}'s task {task_id} is {row['state']}."
     return None

@@ -3,6 +3,7 @@
 The shapes are closed, so that no client keeps a field that another drops.
 """
 
+import os
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -47,18 +48,21 @@ Criteria = Annotated[
 ]
 
 
-class _Closed(msgspec.Struct, kw_only=True, rename="camel", forbid_unknown_fields=True):
+Effect = Literal["allow", "ask", "deny"]
+
+
+class _Closed(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     pass
 
 
-class Pointer(_Closed, kw_only=True):
+class Pointer(_Closed, frozen=True, kw_only=True):
     secret: Secret
     version: Count
     seal: Annotated[str, _exactly(8, "[0-9a-f]{8}")]
     title: Title
 
 
-class Packet(_Closed, kw_only=True):
+class Packet(_Closed, frozen=True, kw_only=True):
     task: Annotated[str, Meta(min_length=1)]
     deliverable: Annotated[str, Meta(min_length=1, max_length=200)]
     done_when: Annotated[list[Line], Meta(min_length=1, max_length=MAX_CRITERIA)]
@@ -67,20 +71,20 @@ class Packet(_Closed, kw_only=True):
     handoff: Pointer | UnsetType = UNSET
 
 
-class Rule(_Closed, kw_only=True):
-    effect: Literal["allow", "ask", "deny"]
+class Rule(_Closed, frozen=True, kw_only=True):
+    effect: Effect
     asker: AnyName = field(name="from")
     agent: AnyName
     deliverable: Title
     files: Annotated[list[Annotated[str, Meta(min_length=1, max_length=200)]], Meta(max_length=20)]
 
 
-class Evidence(_Closed, kw_only=True):
+class Evidence(_Closed, frozen=True, kw_only=True):
     criterion: Annotated[int, Meta(ge=0, le=MAX_CRITERIA - 1)]
     detail: Said
 
 
-class Run(_Closed, kw_only=True):
+class Run(_Closed, frozen=True, kw_only=True):
     command: Line
     exit: Annotated[int, Meta(ge=-(2**32), le=2**32)]
     output: Note
@@ -92,17 +96,21 @@ class Run(_Closed, kw_only=True):
 Runs = Annotated[list[Run], Meta(max_length=10)]
 
 
-class Box(_Closed, kw_only=True):
+class Box(_Closed, frozen=True, kw_only=True):
     key: Key
     sealed: Annotated[str, _exactly(160, "[0-9a-f]{160}")]
 
 
-class _Event(_Closed, kw_only=True, tag_field="type", tag=str.lower):
+class _Event(_Closed, frozen=True, kw_only=True, tag_field="type", tag=str.lower):
     id: Annotated[str, Meta(min_length=1, max_length=64)]
-    agent: Name | UnsetType = field(default=UNSET, name="for")
+    signed_for: Name | UnsetType = field(default=UNSET, name="for")
+
+    @property
+    def type(self) -> str:
+        return str(self.__struct_config__.tag)
 
 
-class Create(_Event, kw_only=True):
+class Create(_Event, frozen=True, kw_only=True):
     format: Annotated[int, Meta(ge=FORMAT, le=FORMAT)]
     name: Name
     person: Name
@@ -110,115 +118,115 @@ class Create(_Event, kw_only=True):
     claim_seconds: Seconds
 
 
-class Invite(_Event, kw_only=True):
+class Invite(_Event, frozen=True, kw_only=True):
     key: Key
     seconds: Seconds
     device: bool
 
 
-class Join(_Event, kw_only=True):
+class Join(_Event, frozen=True, kw_only=True):
     person: Name
     key: Key
     box: Key
 
 
-class Agent(_Event, kw_only=True):
+class Agent(_Event, frozen=True, kw_only=True):
     name: Name
     key: Key
     box: Key
     hosted: bool
 
 
-class Rules(_Event, kw_only=True):
+class Rules(_Event, frozen=True, kw_only=True):
     rules: Annotated[list[Rule], Meta(max_length=100)]
 
 
-class Remove(_Event, kw_only=True):
+class Remove(_Event, frozen=True, kw_only=True):
     keys: Annotated[list[Key], Meta(min_length=1, max_length=MAX_KEYS)]
     next: Annotated[str, _exactly(26, "[a-z2-7]{26}")]
     boxes: Annotated[list[Box], Meta(max_length=MAX_KEYS)]
 
 
-class Share(_Event, kw_only=True):
+class Share(_Event, frozen=True, kw_only=True):
     code: Code
     secret: Secret
     title: Title
 
 
-class Unshare(_Event, kw_only=True):
+class Unshare(_Event, frozen=True, kw_only=True):
     code: Code
 
 
-class _Step(_Event, kw_only=True):
+class Step(_Event, frozen=True, kw_only=True):
     task: TaskId
 
 
-class Ask(_Step, kw_only=True):
+class Ask(Step, frozen=True, kw_only=True):
     to: Name
     packet: Packet
     deadline: Time
     claim_seconds: Seconds
 
 
-class Decide(_Step, kw_only=True):
+class Decide(Step, frozen=True, kw_only=True):
     verdict: Literal["allow", "deny"]
     agents: Annotated[list[Name], Meta(max_length=MAX_KEYS)]
     reason: Note
 
 
-class Claim(_Step, kw_only=True):
+class Claim(Step, frozen=True, kw_only=True):
     pass
 
 
-class Decline(_Step, kw_only=True):
+class Decline(Step, frozen=True, kw_only=True):
     reason: Note
 
 
-class Checkpoint(_Step, kw_only=True):
+class Checkpoint(Step, frozen=True, kw_only=True):
     progress: Said
     decisions: Lines
     files_touched: Lines
     next_steps: Lines
 
 
-class Return(_Step, kw_only=True):
+class Return(Step, frozen=True, kw_only=True):
     summary: Said
     output: Annotated[str, Meta(max_length=MAX_OUTPUT_CHARS)]
     evidence: Annotated[list[Evidence], Meta(max_length=2 * MAX_CRITERIA)]
     runs: Runs
 
 
-class Accept(_Step, kw_only=True):
+class Accept(Step, frozen=True, kw_only=True):
     result: Count
     reason: Note
 
 
-class Challenge(_Step, kw_only=True):
+class Challenge(Step, frozen=True, kw_only=True):
     result: Count
     reason: Said
 
 
-class Verify(_Step, kw_only=True):
+class Verify(Step, frozen=True, kw_only=True):
     result: Count
     reason: Note
     criteria: Criteria
     runs: Runs
 
 
-class Reassign(_Step, kw_only=True):
+class Reassign(Step, frozen=True, kw_only=True):
     to: Name
     reason: Note
 
 
-class Deadline(_Step, kw_only=True):
+class Deadline(Step, frozen=True, kw_only=True):
     deadline: Time
 
 
-class Cancel(_Step, kw_only=True):
+class Cancel(Step, frozen=True, kw_only=True):
     reason: Note
 
 
-class Repoint(_Step, kw_only=True):
+class Repoint(Step, frozen=True, kw_only=True):
     handoff: Pointer
 
 
@@ -230,6 +238,20 @@ Event = (
 _SHAPE = msgspec.json.Decoder(Event)
 
 
+def new_id() -> str:
+    return os.urandom(8).hex()
+
+
+def link_secret(event: Event) -> str:
+    """The secret of the handoff that an event gives to every member, if it gives one."""
+    match event:
+        case Share(secret=secret) | Repoint(handoff=Pointer(secret=secret)):
+            return secret
+        case Ask(packet=Packet(handoff=Pointer(secret=secret))):
+            return secret
+    return ""
+
+
 def schema() -> Json:
     """The same shapes as JSON Schema, for clients in other languages."""
     return msgspec.json.schema(Event)
@@ -239,16 +261,19 @@ def encoded(value: Any) -> bytes:
     try:
         return msgspec.json.encode(value, order="deterministic")
     except (TypeError, UnicodeError, RecursionError) as error:
-        raise Refusal("invalid_input", f"Nothing was done: {error}. Mend it.") from None
+        raise _invalid(error) from None
 
 
-def well_formed(value: Any) -> Json:
-    event: Json = _whole_numbers(value)
+def well_formed(value: Any) -> Event:
     try:
-        _SHAPE.decode(encoded(event))
+        event: Event = _SHAPE.decode(encoded(_whole_numbers(value)))
     except msgspec.ValidationError as error:
-        raise Refusal("invalid_input", f"Nothing was done: {error}. Mend it.") from None
+        raise _invalid(error) from None
     return event
+
+
+def _invalid(error: Exception) -> Refusal:
+    return Refusal("invalid_input", f"Nothing was done: {error}. Correct that and try again.")
 
 
 def _whole_numbers(value: Any) -> Any:

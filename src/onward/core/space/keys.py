@@ -13,7 +13,6 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from onward.core.keys import Keys, derive, from_base32, to_base32
 from onward.core.links import MAX_LINK_CHARS, parse_relay, unmangled
 from onward.core.refusal import Refusal
-from onward.core.state import Json
 
 SPACE_KEY_PREFIX = "onward_sk_"
 INVITATION_PREFIX = "onward_inv_"
@@ -40,9 +39,9 @@ class MemberKey:
         return self.signing.public_key().public_bytes_raw().hex()
 
     @property
-    def announced(self) -> Json:
-        """The two public keys, as an event gives them."""
-        return {"key": self.public, "box": self._companion.public_key().public_bytes_raw().hex()}
+    def box(self) -> str:
+        """The companion's public key."""
+        return self._companion.public_key().public_bytes_raw().hex()
 
     @cached_property
     def _companion(self) -> X25519PrivateKey:
@@ -50,7 +49,7 @@ class MemberKey:
 
     def open_box(self, sealed: str) -> Keys | None:
         data = bytes.fromhex(sealed)
-        mine = self._companion.public_key().public_bytes_raw()
+        mine = bytes.fromhex(self.box)
         try:
             shared = self._companion.exchange(X25519PublicKey.from_public_bytes(data[:32]))
             return Keys("edit", _cipher(shared, data[:32], mine).decrypt(_NONCE, data[32:], None))

@@ -1,11 +1,14 @@
-"""Who is in a space. Each function gives a new `space` record, or refuses and changes nothing."""
+"""Who is in a space. Each function gives a new roster, or refuses and changes nothing."""
 
 import string
 import unicodedata
 
+from msgspec.structs import replace
+
 from onward.core.refusal import Refusal
+from onward.core.space import events
 from onward.core.space.events import ANYONE, MAX_KEYS, MAX_NAME_CHARS
-from onward.core.state import Json
+from onward.core.space.model import Member, OpenInvitation, PublicKey, Roster
 
 MAX_INVITATIONS = 100
 
@@ -38,75 +41,34 @@ def check_name(name: str) -> None:
         )
 
 
-def named(space: Json, name: str) -> Json | None:
-    """Whether removed or not."""
-    return next((each for each in space["members"] if each["name"] == name), None)
-
-
-def present(space: Json) -> list[Json]:
-    return [each for each in space["members"] if each["keys"]]
-
-
-def holding(space: Json, key: str) -> Json | None:
-    for member in space["members"]:
-        if any(each["key"] == key for each in member["keys"]):
-            return member  # type: ignore[no-any-return]
-    return None
-
-
-def all_keys(space: Json) -> list[Json]:
-    return [key for member in space["members"] for key in member["keys"]]
-
-
-def unknown_member(space: Json, name: str) -> Refusal:
+def unknown_member(space: Roster, name: str) -> Refusal:
     return Refusal(
         "unknown_agent",
-        f"{space['name']} has no member called {name}. Name one of its members.",
-        members=[f"{each['name']} ({role(each)})" for each in present(space)],
+        f"{space.name} has no member called {name}. Name one of its members.",
+        members=[f"{each.name} ({each.role})" for each in space.present],
     )
 
 
-def role(member: Json) -> str:
-    if member["kind"] == "person":
-        return "person"
-    return f"{member['owner']}'s {'hosted ' * is_hosted(member)}agent"
+def create(event: events.Create, key: str) -> Roster:
+    check_name(event.name)
+    space = Roster(event.name, event.person, event.claim_seconds)
+    person = Member(event.person, "person", event.person)
+    return _with_key(space, person, PublicKey(key, event.box, False, key))
 
 
-def is_hosted(member: Json) -> bool:
-    return any(key["hosted"] for key in member["keys"])
-
-
-def create(event: Json, key: str) -> Json:
-    check_name(event["name"])
-    space = {
-        "name": event["name"],
-        "creator": event["person"],
-        "claimSeconds": event["claimSeconds"],
-        "members": [],
-        "invitations": [],
-        "logs": [],
-    }
-    return _with_key(space, event["person"], "person", event["person"], event | {"key": key})
-
-
-def invite(space: Json, person: Json, event: Json, time: int) -> Json:
-    still_open = [each for each in space["invitations"] if time < each["until"]]
+def invite(space: Roster, person: Member, event: events.Invite, time: int) -> Roster:
+    still_open = [each for each in space.invitations if time < each.until]
     if len(still_open) >= MAX_INVITATIONS:
         raise Refusal("too_large", "Too many invitations are open. Wait for one to expire.")
-    _check_unused(space, event["key"])
-    invitation = {
-        "key": event["key"],
-        "by": person["name"],
-        "device": event["device"],
-        "until": time + event["seconds"] * 1000,
-    }
-    return space | {"invitations": [*still_open, invitation]}
+    _check_unused(space, event.key)
+    invitation = OpenInvitation(event.key, person.name, event.device, time + event.seconds * 1000)
+    return replace(space, invitations=[*still_open, invitation])
 
 
-def invitation_of(space: Json, key: str, time: int) -> Json:
-    for invitation in space["invitations"]:
-        if invitation["key"] == key and time < invitation["until"]:
-            return invitation  # type: ignore[no-any-return]
+def invitation_of(space: Roster, key: str, time: int) -> OpenInvitation:
+    for invitation in space.invitations:
+        if invitation.key == key and time < invitation.until:
+            return invitation
     raise spent_invitation()
 
 
@@ -118,84 +80,73 @@ def spent_invitation() -> Refusal:
     )
 
 
-def join(space: Json, key: str, event: Json, time: int) -> Json:
-    invitation, name = invitation_of(space, key, time), event["person"]
-    if invitation["device"] and name != invitation["by"]:
+def join(space: Roster, key: str, event: events.Join, time: int) -> Roster:
+    invitation, name = invitation_of(space, key, time), event.person
+    if invitation.device and name != invitation.by:
         raise Refusal(
             "not_allowed",
-            f"This invitation adds a device of {invitation['by']}. Join under that name.",
+            f"This invitation adds a device of {invitation.by}. Join under that name.",
         )
-    if not invitation["device"] and named(space, name):
+    if not invitation.device and space.named(name):
         raise _taken(name)
-    others = [each for each in space["invitations"] if each["key"] != key]
-    return _with_key(space, name, "person", name, event) | {"invitations": others}
+    own = PublicKey(event.key, event.box, False, event.key)
+    joined = _with_key(space, Member(name, "person", name), own)
+    return replace(joined, invitations=[each for each in space.invitations if each.key != key])
 
 
-def agent(space: Json, person: Json, event: Json, time: int) -> Json:
+def agent(space: Roster, person: Member, event: events.Agent, signer: str) -> Roster:
     """A new agent, or one more key for an agent of the same owner."""
-    known = named(space, event["name"])
-    if known and (known["kind"], known["owner"]) != ("agent", person["name"]):
-        raise _taken(event["name"])
-    return _with_key(space, event["name"], "agent", person["name"], event)
+    known = space.named(event.name)
+    if known and (known.kind, known.owner) != ("agent", person.name):
+        raise _taken(event.name)
+    key = PublicKey(event.key, event.box, event.hosted, signer)
+    return _with_key(space, Member(event.name, "agent", person.name), key)
 
 
-def rules(space: Json, person: Json, event: Json, time: int) -> Json:
-    return _replacing(space, person | {"rules": event["rules"]})
+def rules(space: Roster, person: Member, event: events.Rules) -> Roster:
+    return _replacing(space, replace(person, rules=event.rules))
 
 
-def without(space: Json, keys: list[str]) -> Json:
+def without(space: Roster, keys: list[str]) -> Roster:
     """Without these keys, and without the agents of a person who has no key left."""
     gone = set(keys)
-    members = [
-        each | {"keys": [key for key in each["keys"] if key["key"] not in gone]}
-        for each in space["members"]
-    ]
-    owners = {each["name"] for each in members if each["kind"] == "person" and each["keys"]}
-    return space | {
-        "members": [each if each["owner"] in owners else each | {"keys": []} for each in members]
-    }
+    left = [replace(m, keys=[key for key in m.keys if key.key not in gone]) for m in space.members]
+    owners = {each.name for each in left if each.kind == "person" and each.keys}
+    return replace(space, members=[m if m.owner in owners else replace(m, keys=[]) for m in left])
 
 
-def remove(space: Json, person: Json, event: Json, time: int) -> Json:
-    if person["name"] != space["creator"]:
-        raise Refusal("not_allowed", f"Only the creator can remove. Ask {space['creator']}.")
-    if not all(holding(space, key) for key in event["keys"]):
+def remove(space: Roster, person: Member, event: events.Remove) -> Roster:
+    if person.name != space.creator:
+        raise Refusal("not_allowed", f"Only the creator can remove. Ask {space.creator}.")
+    if not all(space.holding(key) for key in event.keys):
         raise Refusal("unknown_key", "No member has that key. See `onward space show`.")
-    after = without(space, event["keys"])
-    if not any(each["name"] == space["creator"] for each in present(after)):
+    after = without(space, event.keys)
+    if not any(each.name == space.creator for each in after.present):
         raise Refusal("not_allowed", "The creator cannot be removed. Name another member.")
-    if [box["key"] for box in event["boxes"]] != [key["key"] for key in all_keys(after)]:
+    if [box.key for box in event.boxes] != [key.key for key in after.keys]:
         raise Refusal("bad_boxes", "Every key that stays must get the new secret. Try again.")
     # The removed one may have seen any open invitation.
-    return after | {"invitations": [], "logs": [*space["logs"], event["next"]]}
+    return replace(after, invitations=[], logs=[*space.logs, event.next])
 
 
-def _with_key(space: Json, name: str, kind: str, owner: str, event: Json) -> Json:
-    check_name(name)
-    _check_unused(space, event["key"])
-    if max(len(all_keys(space)), len(space["members"])) >= MAX_KEYS:
+def _with_key(space: Roster, member: Member, key: PublicKey) -> Roster:
+    check_name(member.name)
+    _check_unused(space, key.key)
+    if max(len(space.keys), len(space.members)) >= MAX_KEYS:
         raise Refusal("too_large", f"A space holds at most {MAX_KEYS} keys. Make another space.")
-    key = {
-        "key": event["key"],
-        "box": event["box"],
-        "hosted": event.get("hosted", False),
-        "addedBy": event.get("signer", event["key"]),
-    }
-    if known := named(space, name):
-        return _replacing(space, known | {"keys": [*known["keys"], key]})
-    if any(lower(each["name"]) == lower(name) for each in space["members"]):
-        raise _taken(name)
-    member = {"name": name, "kind": kind, "owner": owner, "keys": [key], "rules": []}
-    return space | {"members": [*space["members"], member]}
+    if known := space.named(member.name):
+        return _replacing(space, replace(known, keys=[*known.keys, key]))
+    if any(lower(each.name) == lower(member.name) for each in space.members):
+        raise _taken(member.name)
+    return replace(space, members=[*space.members, replace(member, keys=[key])])
 
 
-def _replacing(space: Json, member: Json) -> Json:
-    members = [member if each["name"] == member["name"] else each for each in space["members"]]
-    return space | {"members": members}
+def _replacing(space: Roster, member: Member) -> Roster:
+    return replace(space, members=[member if m.name == member.name else m for m in space.members])
 
 
-def _check_unused(space: Json, key: str) -> None:
-    if holding(space, key) or any(each["key"] == key for each in space["invitations"]):
+def _check_unused(space: Roster, key: str) -> None:
+    if space.holding(key) or any(each.key == key for each in space.invitations):
         raise Refusal("key_taken", "That key is already in this space. Try again.")
 
 

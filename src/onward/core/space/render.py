@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+from msgspec import to_builtins
+
 from onward.core.render import UNTRUSTED
+from onward.core.space.events import Event
 from onward.core.space.views import GROUPS
 from onward.core.state import Json
 
@@ -56,11 +59,12 @@ def render_task(task: Json) -> str:
 _ROUTE = ("time", "step", "by", "note")
 
 
-def render_event(event: Json) -> str:
+def render_event(event: Event) -> str:
     """All that an event would say, for the person who approves it."""
     skipped = ("type", "id", "task", "packet", "deadline", "claimSeconds")
-    fields = {name: value for name, value in event.items() if name not in skipped}
-    return "\n".join(_fields(fields | event.get("packet", {})))
+    whole = to_builtins(event)
+    fields = {name: value for name, value in whole.items() if name not in skipped}
+    return "\n".join(_fields(fields | whole.get("packet", {})))
 
 
 def _standing(task: Json) -> Iterator[str]:

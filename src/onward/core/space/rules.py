@@ -1,68 +1,66 @@
-"""The owner's gate: whether a member may see and take a task, by its owner's ordered rules."""
+"""Whether a member may see and take a task, by its owner's ordered rules and decisions."""
 
 from collections.abc import Iterator
-from typing import Literal
 
-from onward.core.space.events import ANYONE
-from onward.core.space.members import lower, named, present
-from onward.core.state import Json
-
-Effect = Literal["allow", "ask", "deny"]
+from onward.core.space.events import ANYONE, Effect, Rule
+from onward.core.space.members import lower
+from onward.core.space.model import Member, Roster, Task
 
 
-def gate(space: Json, task: Json, member: Json) -> Effect:
-    owner = named(space, member["owner"])
+def ruling(space: Roster, task: Task, member: Member) -> Effect:
+    owner = space.named(member.owner)
     assert owner is not None
-    rule = next((each for each in owner["rules"] if _applies(each, task, member)), None)
-    effect: Effect = "allow" if task["owner"] == owner["name"] else "ask"
+    rule = next((each for each in owner.rules if _applies(each, task, member)), None)
+    effect: Effect = "allow" if task.owner == owner.name else "ask"
     if rule:
-        effect = rule["effect"]
-    decision = next((each for each in task["decisions"] if each["by"] == owner["name"]), None)
+        effect = rule.effect
+    decision = next((each for each in task.decisions if each.by == owner.name), None)
     if decision is None or effect == "deny":
         return effect
-    if decision["verdict"] == "deny":
+    if decision.verdict == "deny":
         return "deny"
     # An approval covers an agent that takes over too, unless a rule singles that agent out.
-    singled_out = rule is not None and rule["agent"] != ""
-    return effect if singled_out and member["name"] not in decision["agents"] else "allow"
+    singled_out = rule is not None and rule.agent != ""
+    return effect if singled_out and member.name not in decision.agents else "allow"
 
 
-def is_offered(task: Json, name: str) -> bool:
-    addressed = task["takeover"] or task["to"] in (ANYONE, name)
-    return addressed and name != task["from"] and name not in task["declined"]
+def is_offered(task: Task, name: str) -> bool:
+    addressed = task.takeover or task.to in (ANYONE, name)
+    return addressed and name != task.asker and name not in task.declined
 
 
-def is_awaited(task: Json, member: Json) -> bool:
+def is_awaited(task: Task, member: Member) -> bool:
     """A person can take a task that is for anyone, but is not waited for."""
-    name = member["name"]
-    return is_offered(task, name) and (member["kind"] == "agent" or name == task["to"])
+    name = member.name
+    return is_offered(task, name) and (member.kind == "agent" or name == task.to)
 
 
-def takers(space: Json, task: Json) -> Iterator[Json]:
-    return (each for each in present(space) if is_awaited(task, each))
+def takers(space: Roster, task: Task) -> Iterator[Member]:
+    return (each for each in space.present if is_awaited(task, each))
 
 
-def _applies(rule: Json, task: Json, member: Json) -> bool:
-    packet = task["packet"]
+def _applies(rule: Rule, task: Task, member: Member) -> bool:
+    packet = task.packet
     if (
-        rule["from"] not in ("", task["from"], task["owner"])
-        or rule["agent"] not in ("", member["name"])
-        or lower(rule["deliverable"]) not in ("", lower(packet["deliverable"]))
+        rule.asker not in ("", task.asker, task.owner)
+        or rule.agent not in ("", member.name)
+        or lower(rule.deliverable) not in ("", lower(packet.deliverable))
     ):
         return False
-    if not rule["files"]:
+    if not rule.files:
         return True
-    patterns = [_path(each) for each in rule["files"]]
-    paths = [_path(each) for each in packet["files"]]
-    if rule["effect"] == "allow":
+    patterns = [_path(each) for each in rule.files]
+    paths = [_path(each) for each in packet.files]
+    if rule.effect == "allow":
         return bool(paths) and all(not _climbs(p) and _any_match(patterns, p) for p in paths)
     anywhere = patterns + [f"*/{each}" for each in patterns]
     return any(_climbs(path) or _any_match(anywhere, path) for path in paths)
 
 
 def _path(name: str) -> str:
-    first, *rest = lower(name).replace("\\", "/").split("/")
-    return "/".join([first] * (first != ".") + [each for each in rest if each not in ("", ".")])
+    """Without `.` segments, and without empty ones but for the first, which marks the root."""
+    parts = enumerate(lower(name).replace("\\", "/").split("/"))
+    return "/".join(part for index, part in parts if part != "." and (part or index == 0))
 
 
 def _climbs(path: str) -> bool:

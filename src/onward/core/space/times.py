@@ -29,8 +29,9 @@ def parse_deadline(text: str, now: int) -> int:
         return 0
     if (seconds := _seconds(text)) is not None:
         return now + seconds * 1000
+    is_date = len(text) <= len("2030-01-31")
     try:
-        moment = datetime.fromisoformat(text.upper() + "T23:59:59" * (len(text) <= 10))
+        moment = datetime.fromisoformat(f"{text.upper()}T23:59:59" if is_date else text.upper())
         return max(round(moment.timestamp() * 1000), 1)
     except (ValueError, OverflowError, OSError):
         raise Refusal(

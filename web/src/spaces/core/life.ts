@@ -1,7 +1,7 @@
 /** A task's life: who may take which step, and what time alone does. No task changes in place. */
 
 import { ANYONE, type Member, type Roster, type Task } from "./events.ts";
-import { gate, isOffered, takers } from "./rules.ts";
+import { isOffered, ruling, takers } from "./rules.ts";
 
 // deno-fmt-ignore
 export const LIFE = [
@@ -53,7 +53,7 @@ export function roles(space: Roster, task: Task, member: Member, inPerson: boole
     person: member.kind === "person",
     asker,
     offered,
-    taker: offered && (inPerson || gate(space, task, member) === "allow"),
+    taker: offered && (inPerson || ruling(space, task, member) === "allow"),
     holder: task.holder === name,
     lapsed: task.lapsed.includes(name),
     reviewer: !worker,
@@ -90,7 +90,7 @@ export function abandon(task: Task, time: number): Task {
 /** The state to show: an open task that nobody can take yet says why. */
 export function phase(space: Roster, task: Task): string {
   if (task.state !== "open") return task.state;
-  const effects = takers(space, task).map((each) => gate(space, task, each));
+  const effects = takers(space, task).map((each) => ruling(space, task, each));
   if (effects.includes("allow")) return "open";
   if (effects.length) return effects.includes("ask") ? "waiting" : "denied";
   return (task.takeover || task.to === ANYONE) && !task.declined.length ? "open" : "declined";
@@ -99,7 +99,7 @@ export function phase(space: Roster, task: Task): string {
 /** The members who could take this task, if their owners approved. */
 export function awaitingApproval(space: Roster, task: Task): Member[] {
   if (task.state !== "open") return [];
-  return takers(space, task).filter((each) => gate(space, task, each) === "ask");
+  return takers(space, task).filter((each) => ruling(space, task, each) === "ask");
 }
 
 /** Each criterion of a result: claimed, recorded or verified. */

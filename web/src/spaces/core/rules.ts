@@ -1,9 +1,9 @@
-/** The owner's gate: whether a member may see and take a task, by its owner's ordered rules. */
+/** Whether a member may see and take a task, by its owner's ordered rules and decisions. */
 
 import { ANYONE, type Effect, type Member, type Roster, type Rule, type Task } from "./events.ts";
 import { lower, named, present } from "./members.ts";
 
-export function gate(space: Roster, task: Task, member: Member): Effect {
+export function ruling(space: Roster, task: Task, member: Member): Effect {
   const owner = named(space, member.owner)!;
   const rule = owner.rules.find((each) => applies(each, task, member));
   const effect = rule?.effect ?? (task.owner === owner.name ? "allow" : "ask");

@@ -13,7 +13,7 @@ import {
 } from "./events.ts";
 import { added, at, LIFE, phase, released, roles, routed } from "./life.ts";
 import { named } from "./members.ts";
-import { gate } from "./rules.ts";
+import { ruling } from "./rules.ts";
 
 const MAX_PACKET_BYTES = 16 * 1024;
 const PROGRESS = ["progress", "decisions", "filesTouched", "nextSteps"];
@@ -179,7 +179,7 @@ function outOfOrder(space: Roster, task: Task, { event, member }: Act, others: b
   if (event.type === "claim" && task.state === "claimed") {
     [reason, why] = ["already_claimed", `${task.holder} holds it`];
   } else if (event.type === "claim" && task.state === "open" && mine.offered) {
-    reason = gate(space, task, member) === "ask" ? "needs_approval" : "denied";
+    reason = ruling(space, task, member) === "ask" ? "needs_approval" : "denied";
   } else if (event.type === "checkpoint" && mine.lapsed) {
     [reason, why] = ["claim_lapsed", "The claim has ended"];
   }

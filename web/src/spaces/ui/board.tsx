@@ -129,7 +129,7 @@ function Handoffs({ space }: { space: Space }) {
               <bdi>{by}</bdi>, <When time={time} />
               {secret[0] === "v" && " · view only"}
             </small>
-            {space.stillHeld(secret) && (
+            {space.isExposed(secret) && (
               <small>
                 A removed member still holds this link. <code>onward space replace {code}</code>
                 {" "}

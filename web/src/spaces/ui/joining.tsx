@@ -8,7 +8,7 @@ import { follow, navigate } from "../../ui/router.ts";
 import { type Invitation, invitationUrl, parseInvitation } from "../core/keys.ts";
 import { present } from "../core/members.ts";
 import { inspect, join } from "../membership.ts";
-import { forget, seats } from "../seats.ts";
+import { forget, seats } from "../storage.ts";
 import { Field, Form } from "./form.tsx";
 import { boardUrl, Failed, HostedNotice } from "./parts.tsx";
 

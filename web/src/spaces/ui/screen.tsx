@@ -7,7 +7,7 @@ import { Refusal } from "../../core/refusal.ts";
 import { Button, Confirm, Notice, useLoaded } from "../../ui/controls.tsx";
 import { address, navigate } from "../../ui/router.ts";
 import { parseInvitation } from "../core/keys.ts";
-import { forget, positions, seats } from "../seats.ts";
+import { forget, positions, seats } from "../storage.ts";
 import { Space } from "../space.ts";
 import { Board } from "./board.tsx";
 import { Joining, SpaceList } from "./joining.tsx";

@@ -30,7 +30,7 @@ class _Fold:
 
 
 class MemberKeyring(Keyring):
-    """Lasts for one call, but for its fold. Calls that overlap share that, as processes do."""
+    """A keyring for one call. Only the cached space outlives it, shared by concurrent calls."""
 
     def __init__(self, secret: bytes, fold: _Fold) -> None:
         super().__init__(None)
@@ -82,7 +82,7 @@ class MemberKeyring(Keyring):
         return key, value
 
 
-class Folds:
+class FoldCache:
     """Past `max_bytes`, those that were used longest ago go."""
 
     def __init__(self, max_bytes: int = MAX_BYTES) -> None:
