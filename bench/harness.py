@@ -32,7 +32,8 @@ class Figure(NamedTuple):
 
     @property
     def met(self) -> bool:
-        return (self.at_least or 0) <= self.value <= (self.at_most or self.value)
+        at_most = self.value if self.at_most is None else self.at_most
+        return (self.at_least or 0) <= self.value <= at_most
 
     def __str__(self) -> str:
         target = f">= {self.at_least:g}" if self.at_least else f"<= {self.at_most:g}"

@@ -1,5 +1,7 @@
 import base64
+import hashlib
 import json
+import re
 from urllib.parse import quote
 
 import pytest
@@ -44,6 +46,65 @@ BEFORE_A_PASSWORD = [
     "define('DB_PASSWORD', '{}');",
     'auth=("bob", "{}")',
 ]
+IN_A_COMMAND = [
+    "az login -u me@shop.io -p {}",
+    "az login --service-principal \\\n  -u 1f0c \\\n  -p '{}' --tenant t",
+    "helm registry login r.io -u me -p {}",
+    "oc login https://api.shop.io:6443 -u me -p {}",
+    "ourtool login -p {}",
+    "ourtool sync -u me -p {} now",
+    "mongosh --host db -u me -p {}",
+    'sqlcmd.exe -S db -U sa -P "{}" -Q x',
+    "ldapsearch -x -D cn=admin -w {} -b dc=shop",
+    "keytool -list -keystore a.jks -storepass {}",
+    "openssl pkcs12 -export -passout pass:{} -in a.pem",
+    "smbclient //nas/a -U me%{}",
+    "sqlplus scott/{}@db",
+    "htpasswd -bc .htpasswd me {}",
+    "rabbitmqctl add_user me {}",
+    "7z a -p{} a.7z docs",
+    "net use Z: x /user:me {}",
+    "az vm create --admin-password {} -n a",
+    "gpg --batch --passphrase {} -d a.gpg",
+    'ConvertTo-SecureString "{}" -AsPlainText -Force',
+    "gh secret set DEPLOY --body '{}'",
+    "echo {} | docker login -u me --password-stdin",
+    'echo -n "{}"|podman login r.io -u me --password-stdin',
+    "printf '%s\\n' '{}' | gh auth login --with-token",
+    "echo '{}' | sudo -S make install",
+    "echo 'me:{}' | sudo chpasswd",
+    "echo {} | npx wrangler secret put DEPLOY",
+    "docker login -u me --password-stdin <<< {}",
+    'gh auth login --with-token <<<"{}"',
+    "kinit me <<EOF\n{}\nEOF",
+]
+IN_ANOTHER_LANGUAGE = [
+    "contraseña: {}",
+    "La contraseña de la base de datos es {} por ahora",
+    "a senha do banco é {}",
+    "Mot de passe\u00a0: {}",
+    "le mot de passe est {}",
+    "Das Datenbankpasswort lautet {}",
+    "**Kennwort:** `{}`",
+    'minhaSenha = "{}"',
+    "DB_HASLO={}",
+    "Şifre: {}",
+    "Пароль от базы: {}",
+    "数据库密码是{}，请保密",
+    "密码：{}",
+    "パスワードは「{}」です",
+    "비밀번호는 {} 입니다",
+    "mật khẩu là {}",
+    "كلمة المرور: {}",
+]
+KEYS_IN_ANOTHER_LANGUAGE = [
+    "mi clave de API es {}",
+    "el token es {}",
+    "API-Schlüssel: {}",
+    "токен бота: {}",
+    "APIキーは{}です",
+    "密钥为{}。",
+]
 
 SECRETS = [
     ("use {}", "ghp_" + NOISE[:36]),
@@ -74,6 +135,14 @@ SECRETS = [
     *((f"{{}} {n}", prefix + NOISE) for n, prefix in enumerate(PREFIXES)),
     *((around, NOISE) for around in BEFORE_A_KEY),
     *((around, "s3cretPw9") for around in BEFORE_A_PASSWORD),
+    *((around, "Xy7!kq9Zr") for around in IN_A_COMMAND + IN_ANOTHER_LANGUAGE),
+    *((around, NOISE[:20]) for around in KEYS_IN_ANOTHER_LANGUAGE),
+    ("az login -u me -p {}", "opensesame"),
+    ("echo '{}' | docker login -u me --password-stdin", "open sesame now"),
+    ("auth: {{ user: 'me', pass: '{}' }}", "hunter22"),
+    *(("password = {}\n", each) for each in ("hunter2", "myDog2Spot", "SuperSecret123")),
+    ("user: me, password: {}, host: db", "hunter22"),
+    ("Server=db;Password={};", "hunter2"),
     ("\x1b[01;31m{}\x1b[0m", "ghp_" + NOISE[:36]),
     ("bot7123456789:{}/getMe", "AA" + NOISE[:33]),
     ("{}", f"M{NOISE[:25]}.{NOISE[:6]}.{NOISE[:38]}"),
@@ -135,7 +204,34 @@ ORDINARY = [
     "docker://alpine:3.19@sha256:8678a5fcf44a8c720b002a9d451d90f7",
     f'PASSWORD = "pbkdf2_sha256$260000${NOISE}"',
     'use the --password option; PASSWORD=os.getenv("X")',
+    "let secret = base64Decoded;\nconst password = argon2Hash;\ntoken = oauth2Response;",
+    "credentials = s3Credentials;\nlogin({ password: utf8Password, user });",
+    "password = sha256Digest\ntoken = step2TokenValue\nsecret := hmacSha256Output\n",
+    "password = input1;\nlogin({ password: field2 });\nconnect(password=value1)",
+    "private_key: SSHPrivateKeyTypes,\ncredentials: AWSCredentials\ntoken: DeviceGrantT",
+    "exports.loadGCPCredentials = loadGCPCredentials;\nwithCredentials: kEnumerableProperty\n",
+    "kind == AsmToken::EndOfStatement; password = this.#password; password: str|None",
+    'type={shown ? "password" : "visible"} autocomplete: { password: "current-password" }',
+    '"password": "Contraseña", "new_password": "新しいパスワード", "passphrase": "string?"',
+    '{"password": 864000, "types": ["PASSWORD", "CHECKBOX"], "render_pass": "shadows"}',
+    "Set-Cookie: CUSTOMER=REGULAR_SHOPPER; path=/",
+    "sk-ecdsa-sha2-nistp256-cert-v01@openssh.com",
+    "https://a.io:123,b@c.io and postgres://user:pass@db', input_type=str",
+    "the --password suffers from the same flaw",
+    "psql -U me -p 5432; docker run -u me -p 8080:80 a; journalctl -u nginx -p warning",
+    "mysql -u root -p shop; ssh login -p 2222; aws sso login -p dev; mkdir -p login",
+    'echo "$TOKEN" | docker login --password-stdin; az login -u "$U" -p "$SECRET"',
+    "echo YOUR_TOKEN | gh auth login --with-token; gh auth login --with-token < token.txt",
+    'echo "done" | tee login.log; echo "checking" | grep login; echo "a b c" || gh auth login',
+    "cat > login.py <<EOF\nimport2\nEOF",
+    "HasLongJmp = 0x00000004; senha = hashSenha; const contraseña = form.clave1;",
+    "La contraseña es obligatoria. Das Passwort ist abgelaufen.",
+    "密码是必填项。パスワードは8文字以上",
+    "密码使用 bcrypt 加密: sha256; Пароль: обязательно; la clave es user_profile_id_v2",
+    "--- PASS: TestLoad2Files (0.01s)",
 ]
+
+REPEATED = ["mysql", "mysql -", "authorization=", "login -u ", "echo a|", "senha ", "password=/a."]
 
 
 @pytest.mark.parametrize(("around", "secret"), SECRETS)
@@ -174,6 +270,19 @@ def test_a_text_in_pieces_is_redacted_as_if_it_were_whole(size):
     pieces = (text[at : at + size] for at in range(0, len(text), size))
     cleaned, (whole, found) = "".join(redact_pieces(pieces, findings, "the text")), redact(text)
     assert (cleaned.split("\n"), findings) == (whole.split("\n"), found)
+
+
+@pytest.mark.parametrize("unit", REPEATED)
+def test_repetitive_text_is_searched_to_its_end(unit):
+    """Work that grew faster than the text would pass the suite's time limit."""
+    text = unit * (100_000 // len(unit))
+    assert redact(f"{text}(\n\n{SECRETS[0][1]}")[0].endswith("[redacted GitHub token]")
+
+
+@given(st.binary(min_size=24, max_size=48).map(lambda seed: hashlib.sha256(seed).digest()))
+def test_a_generated_token_is_not_taken_for_a_name(noise):
+    token = re.sub(r"\W", "", base64.b64encode(noise).decode())
+    assert token not in redact(f"const token = {token};")[0]
 
 
 def test_a_warning_says_how_many_and_where_without_the_secret():

@@ -195,6 +195,15 @@ def test_added_secrets_are_removed_and_the_receiver_is_told(sender, receiver):
     assert not (receiver.folder / "wide.env").exists()
 
 
+def test_names_in_code_stay_and_a_label_in_any_script_counts(sender, receiver):
+    code = "let secret = base64Decoded;\nlogin({ password: utf8Password, user });\n"
+    sender.write({"login.js": code, "db.txt": "пароль: Xy7!kq9Zr\n".encode() + b"caf\xe9\n"})
+    receiver.take(sender)
+    assert (receiver.folder / "login.js").read_text() == code
+    expected = "пароль: [redacted password]\n".encode() + b"caf\xe9\n"
+    assert (receiver.folder / "db.txt").read_bytes() == expected
+
+
 def test_secrets_far_apart_in_a_long_file(origin, sender, receiver):
     lines = [f"line {number}\n" for number in range(5_000)]
     lines[2_500] = f"{TOKEN}\n"

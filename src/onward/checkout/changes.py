@@ -119,12 +119,12 @@ class _Cleaner:
         self.incomplete: dict[str, str] = {}
 
     def commit(self, name: str) -> Step:
-        record = self._git.run("cat-file", "commit", name).decode("latin-1")
+        record = self._git.run("cat-file", "commit", name).decode(errors="surrogateescape")
         # A signature is no secret, and the commit's id depends on it.
         fields, gap, message = record.partition("\n\n")
         message, found = secrets.redact(message, f"the message of commit {name[:10]}")
         self.found += found
-        step = Step(name, (fields + gap + message).encode("latin-1"), b"")
+        step = Step(name, (fields + gap + message).encode(errors="surrogateescape"), b"")
         parent = self._git.tree(next(iter(step.parents), ""))
         return step._replace(patch=self.patch(parent, name))
 
@@ -186,7 +186,7 @@ class _Side:
             self._redact(first, stop)
 
     def _redact(self, first: int, stop: int) -> None:
-        text = b"\n".join(self._lines[first:stop]).decode("latin-1")
+        text = b"\n".join(self._lines[first:stop]).decode(errors="surrogateescape")
         pieces, at, number = [], 0, first
         for start, end, kind in secrets.find(text):
             number += text.count("\n", at, start)
@@ -195,7 +195,9 @@ class _Side:
                 self._secrets.setdefault(line, {})[first, start] = kind
             pieces += [text[at:start], "\n".join([f"[redacted {kind}]"] * (count + 1))]
             at, number = end, number + count
-        self._lines[first:stop] = "".join([*pieces, text[at:]]).encode("latin-1").split(b"\n")
+        self._lines[first:stop] = (
+            "".join([*pieces, text[at:]]).encode(errors="surrogateescape").split(b"\n")
+        )
 
     def __len__(self) -> int:
         return len(self._lines)

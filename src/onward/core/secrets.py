@@ -11,7 +11,8 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from onward.core.scrubbing import without_space_keys
-from onward.core.secret_rules import RULES, Rule
+from onward.core.secret_rules import RULES
+from onward.core.starts import Starts, folded
 
 WARNING = (
     "This seems to hold {}. Onward leaves text as it was written, so whoever can read this can "
@@ -35,23 +36,19 @@ class Finding(NamedTuple):
 _WORDS = bytes(ord("w" if re.match(rb"[\w-]", bytes([byte])) else " ") for byte in range(256))
 # More than any secret with the words that give it away.
 _REACH = 32_768
-_RUNS = sorted({rule.run for rule in RULES}, reverse=True)
-_SCANNING = [rule for rule in RULES if not rule.starts]
-_ORDER = {rule: number for number, rule in enumerate(RULES)}
-
-
-def _folded(text: str) -> bytes:
-    """In lower case, with a byte for each character, so that positions stay the same."""
-    return text.encode("ascii", "replace").lower()
+_RUN = min(rule.run for rule in RULES if rule.run)
+_BY_RUN = [(n, b"w" * rule.run) for n, rule in enumerate(RULES) if rule.run and not rule.starts]
+_BY_NEED = [(n, rule.needs) for n, rule in enumerate(RULES) if rule.needs]
 
 
 @cache
-def _by_start(run: int) -> dict[bytes, list[Rule]]:
-    rules: dict[bytes, list[Rule]] = {}
-    for rule in RULES:
-        for start in rule.starts if rule.run <= run else ():
-            rules.setdefault(_folded(start), []).append(rule)
-    return rules
+def _starts(near_runs: bool) -> Starts:
+    return Starts(
+        (start, number)
+        for number, rule in enumerate(RULES)
+        if bool(rule.run) == near_runs
+        for start in rule.starts
+    )
 
 
 @cache
@@ -59,24 +56,34 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.ASCII)
 
 
-def _matches(text: str) -> Iterator[tuple[Rule, re.Match[str]]]:
-    folded = _folded(text)
-    words = folded.translate(_WORDS)
-    run = next(length for length in _RUNS if b"w" * length in words)
-    for start, rules in _by_start(run).items():
-        if (first := folded.find(start)) < 0:
-            continue
-        for rule in rules:
-            at, match_at = first, _compiled(rule.pattern).match
-            while at >= 0:
-                if match := match_at(text, at):
-                    yield rule, match
-                at = folded.find(start, match.end() if match else at + 1)
-    for rule in _SCANNING:
-        if rule.run <= run and rule.needs in text:
-            for begin, end in _around_runs(words, rule.run) if rule.run else [(0, len(text))]:
-                for match in _compiled(rule.pattern).finditer(text, begin, end):
-                    yield rule, match
+@cache
+def _pattern(number: int) -> re.Pattern[str]:
+    return _compiled(RULES[number].pattern)
+
+
+def _matches(text: str) -> Iterator[tuple[int, re.Match[str]]]:
+    """Each match, with its rule's number."""
+    lower, anywhere = folded(text), _starts(False)
+    places = list(anywhere.within(lower, 0, len(lower)))
+    if not text.isascii():
+        places += anywhere.foreign(text)
+    words = lower.translate(_WORDS)
+    for begin, end in _around_runs(words, _RUN):
+        places += _starts(True).within(lower, begin, end)
+        for number, run in _BY_RUN:
+            if words.find(run, begin, end) >= 0:
+                yield from ((number, each) for each in _pattern(number).finditer(text, begin, end))
+    places.sort()
+    # A rule goes on after its last match, so a long value is read once.
+    ends = [0] * len(RULES)
+    for at, numbers in places:
+        for number in numbers:
+            if at >= ends[number] and (match := _pattern(number).match(text, at)):
+                ends[number] = match.end()
+                yield number, match
+    for number, needs in _BY_NEED:
+        if needs in text:
+            yield from ((number, each) for each in _pattern(number).finditer(text))
 
 
 def _around_runs(words: bytes, length: int) -> Iterator[tuple[int, int]]:
@@ -92,9 +99,9 @@ def find(text: str) -> list[Secret]:
     if len(text) < 20 and text.isalpha():
         return []
     found = [
-        (match.start(1), _ORDER[rule], Secret(*match.span(1), rule.kind))
-        for rule, match in _matches(text)
-        if _compiled(rule.accepts).match(match[1])
+        (match.start(1), number, Secret(*match.span(1), RULES[number].kind))
+        for number, match in _matches(text)
+        if _compiled(RULES[number].accepts).match(match[1])
     ]
     apart: list[Secret] = []
     for *_, secret in sorted(found):
