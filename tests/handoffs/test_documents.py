@@ -80,7 +80,7 @@ def test_a_note_that_quotes_other_json_stays_a_note():
 @pytest.mark.parametrize("unit", ["-\n", "- - - - a\n", "> # a\nb\n"])
 def test_a_note_of_endless_blocks_is_kept_whole_and_only_its_start_is_parsed(unit):
     note = "# Plan\n## Next steps\n- First\n\n" + unit * (1_990_000 // len(unit))
-    state, _, remarks = read_document(note)
+    state, _, remarks, _ = read_document(note)
     assert (state["markdown"], state["tasks"]) == (note, [{"title": "First"}])
     assert "only its start" in remarks[-1]
 

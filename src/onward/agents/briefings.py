@@ -21,7 +21,7 @@ from onward.client.device import Device
 from onward.client.known import reference_of
 from onward.core.entry import sha256
 from onward.core.exports import Imported
-from onward.core.operations import known_fields, new_state
+from onward.core.operations import new_state
 from onward.core.refusal import Refusal
 from onward.core.render import UNTRUSTED, render_handoff, render_state
 from onward.core.results import Handoff
@@ -95,12 +95,12 @@ async def of_handoff(
     if handoff.access == "edit":
         facts.append(f"To hand the work back, run `onward save --last --to {reference}`.")
     # The sender's changes are no account of the work that follows them.
-    kept = without_changes(known_fields(state))
+    kept = without_changes(state)
     return Briefing(_with_facts(render_handoff(handoff), facts), attachments, kept)
 
 
 def of_capture(document: Imported) -> Briefing:
-    state = new_state(document.state)
+    state = new_state(document.state, document.carried)
     contents = {sha256(data): data for data in document.attachments}
     attachments = {item["name"]: contents[item["sha256"]] for item in state.get("attachments", ())}
     text = f"# Handoff\n\n> {UNTRUSTED}\n\n{render_state(state)}\n"

@@ -29,10 +29,11 @@ from onward.client.writes import Contribute
 from onward.core.diff import operations_between
 from onward.core.entry import sha256
 from onward.core.exports import Imported
-from onward.core.operations import checked_state, known_fields
 from onward.core.refusal import Refusal
 from onward.core.results import Receipt
+from onward.core.revision import revised_state
 from onward.core.state import SECTIONS, Json
+from onward.core.unknown import keeping_unknown
 
 
 def read_file(
@@ -134,7 +135,9 @@ def joined(earlier: Imported, captured: Imported) -> Imported:
         remark = workspace.EARLIER_DROPPED if len(commits) > 1 else workspace.EARLIER_KEPT
         captured = captured._replace(remarks=(*captured.remarks, remark))
     state["attachments"] = list(listed.values())
-    return _with(captured._replace(state=state), attachments)
+    state = keeping_unknown(earlier.state, keeping_unknown(captured.state, state))
+    carried = earlier.carried or captured.carried
+    return _with(captured._replace(state=state, carried=carried), attachments)
 
 
 def _whole(document: Imported) -> Json:
@@ -157,7 +160,7 @@ async def next_version(device: Device, link: str, captured: Imported) -> tuple[i
             for item in base.get("attachments", ())
             if overflow.section_of(item["name"])
         ]
-    return entry.seq, base, joined(Imported(known_fields(base), tuple(spilled)), captured)
+    return entry.seq, base, joined(Imported(base, tuple(spilled), carried=True), captured)
 
 
 async def contribution(
@@ -168,7 +171,7 @@ async def contribution(
         link=link,
         base_version=version,
         note=note or f"Captured from {captured.state['capture']['agent']}",
-        operations=operations_between(base, checked_state(document.state)),
+        operations=operations_between(base, revised_state(base, document.state)),
         rebase=True,
         attachments=document.attachments,
         remarks=document.remarks,

@@ -12,17 +12,19 @@ from onward.client.device import Device
 from onward.client.writes import Create
 from onward.core.entry import sha256
 from onward.core.exports import Imported
-from onward.core.operations import checked_state, known_fields
+from onward.core.operations import checked_state
 from onward.core.refusal import Refusal
 from onward.core.results import Handoff
 from onward.core.state import MAX_ITEM_CHARS, Json
 from onward.core.text import counted, excerpt
+from onward.core.unknown import keeping_unknown
 
 
 def with_changes(document: Imported, folder: Path, since: str | None = None) -> Imported:
     """`document` with the workspace and the unpushed work of the checkout around `folder`."""
     git = Git.require(folder, "Run this in the project, or leave out --with-changes.")
-    state = without_changes(checked_state(document.state)) | {"workspace": workspace_of(git)}
+    state = checked_state(document.state, document.carried)
+    state = keeping_unknown(state, without_changes(state) | {"workspace": workspace_of(git)})
     collected = changes.collect(git, since)
     document = document._replace(state=state, remarks=(*document.remarks, *collected.notices))
     return attach(document, CHANGES, collected.data, "text/x-diff") if collected.data else document
@@ -42,9 +44,9 @@ async def for_review(
     document = Imported({"objective": excerpt(task, MAX_ITEM_CHARS) or "Review the changes"})
     if link:
         async with handoffs.reading(device, link) as reader:
-            state = without_changes(known_fields((await reader.snapshot(version)).state))
+            state = without_changes((await reader.snapshot(version)).state)
             kept = [await reader.attachment(each) for each in handoffs.attachment_hashes(state)]
-        document = Imported(state, tuple(kept))
+        document = Imported(state, tuple(kept), carried=True)
     document = with_changes(document, folder, since)
     if not changes_in(document.state):
         raise Refusal(
@@ -54,6 +56,7 @@ async def for_review(
         )
     return Create(
         state=document.state,
+        carried=document.carried,
         attachments=document.attachments,
         remarks=document.remarks,
         retention_days=0,

@@ -10,11 +10,10 @@ from onward.client.device import Device
 from onward.client.gate import submit
 from onward.client.writes import Contribute, Create
 from onward.core import secrets
-from onward.core.diff import operations_between
 from onward.core.exports import Imported, import_json
-from onward.core.operations import checked_state
 from onward.core.refusal import Refusal
 from onward.core.results import Receipt
+from onward.core.revision import revision
 from onward.core.state import Json
 
 
@@ -39,7 +38,8 @@ def remarks_on(document: Imported, note: str = "") -> tuple[str, ...]:
 async def contribute(device: Device, write: Contribute) -> Receipt:
     """Submit a version that somebody wrote, with a warning of any secret in it."""
     found = secrets.warnings({"operations": write.operations, "note": write.note})
-    return as_receipt(await submit(device, msgspec.structs.replace(write, remarks=tuple(found))))
+    remarks = (*write.remarks, *found)
+    return as_receipt(await submit(device, msgspec.structs.replace(write, remarks=remarks)))
 
 
 async def save(
@@ -54,6 +54,7 @@ async def save(
         device,
         retention,
         state=document.state,
+        carried=document.carried,
         attachments=document.attachments,
         note=note,
         remarks=remarks_on(document, note),
@@ -76,6 +77,7 @@ async def revise(
     base = cast(Json, (await handoffs.read(device, link, base_version)).state)
     value = as_json(content) if isinstance(content, str) else content
     attachments: tuple[bytes, ...] = ()
+    remarks: tuple[str, ...] = ()
     if value is None:
         from onward.capture.notes import note_operations
         from onward.capture.printouts import printout_operations
@@ -84,8 +86,8 @@ async def revise(
         if operations is None:
             operations = note_operations(base, content, reason)
     else:
-        state, attachments, _ = import_json(value)
-        operations = operations_between(base, checked_state(state), reason)
+        state, attachments, *_ = import_json(value)
+        operations, remarks = revision(base, state, reason)
     write = Contribute(
         link=link,
         base_version=base_version,
@@ -93,5 +95,6 @@ async def revise(
         operations=operations,
         rebase=rebase,
         attachments=attachments,
+        remarks=remarks,
     )
     return await contribute(device, write)

@@ -7,15 +7,19 @@ from onward.capture import overflow
 from onward.client.device import Device
 from onward.client.handoffs import reading
 from onward.core.exports import Imported
-from onward.core.operations import known_fields
 from onward.core.refusal import Refusal
 from onward.core.state import SECTIONS, Json
 from onward.core.text import excerpt
+from onward.core.unknown import listed, unknown_sections
 
 
-def section_names(given: Iterable[str]) -> list[str]:
-    """Sections by name or title, in any case, and with commas between several."""
-    spellings = {
+def section_names(given: Iterable[str], state: Json) -> list[str]:
+    """Sections by name or title, in any case, and with commas between several.
+
+    A section of `state` that a newer release wrote can be named too.
+    """
+    names = [*SECTIONS, *unknown_sections(state)]
+    spellings = {_plain(name): name for name in unknown_sections(state)} | {
         _plain(spelling): name
         for name, section in SECTIONS.items()
         for spelling in (name, section.title, section.noun)
@@ -28,8 +32,10 @@ def section_names(given: Iterable[str]) -> list[str]:
     unknown = [word for word in asked if _plain(word) not in spellings]
     if unknown or not asked:
         fault = f"There is no section “{excerpt(unknown[0])}”" if unknown else "No section is named"
-        raise Refusal("invalid_input", f"{fault}. Name some of these: {', '.join(SECTIONS)}.")
-    return [name for name in SECTIONS if name in {spellings[_plain(word)] for word in asked}]
+        raise Refusal(
+            "invalid_input", f"{fault}. Name some of these: {excerpt(', '.join(names), 600)}."
+        )
+    return [name for name in names if name in {spellings[_plain(word)] for word in asked}]
 
 
 def _plain(spelling: str) -> str:
@@ -38,9 +44,9 @@ def _plain(spelling: str) -> str:
 
 async def extract(device: Device, link: str, sections: Iterable[str]) -> Imported:
     """The named sections of the latest version, and nothing that tells of the others."""
-    names = section_names(sections)
     async with reading(device, link) as reader:
-        whole = known_fields((await reader.snapshot()).state)
+        whole = (await reader.snapshot()).state
+        names = section_names(sections, whole)
         state: Json = {name: whole[name] for name in names if name in whole}
         # What overflowed a section belongs to that section.
         state["attachments"] = [
@@ -51,11 +57,11 @@ async def extract(device: Device, link: str, sections: Iterable[str]) -> Importe
         contents = [await reader.attachment(str(a.get("sha256"))) for a in state["attachments"]]
     if "objective" not in state:
         state.get("capture", {}).pop("derivedObjective", None)
-    if not (state := {name: value for name, value in state.items() if value}):
+    if not (state := {name: v for name, v in state.items() if v or name not in SECTIONS}):
         raise Refusal(
-            "invalid_input", f"Those sections are empty. Name some of these: {', '.join(whole)}."
+            "invalid_input", f"Those sections are empty. Name some of these: {listed(list(whole))}."
         )
     if not state.keys() & {"objective", "markdown"}:
-        titles = ", ".join(SECTIONS[name].title.lower() for name in state)
-        state["objective"] = f"Part of a handoff: {titles}"
-    return Imported(state, tuple(contents))
+        titles = [SECTIONS[name].title.lower() if name in SECTIONS else name for name in state]
+        state["objective"] = f"Part of a handoff: {listed(titles)}"
+    return Imported(state, tuple(contents), carried=True)

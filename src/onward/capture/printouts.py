@@ -1,18 +1,23 @@
 """The Markdown that `onward read` and `onward export` print, edited or not, as state again."""
 
+import contextlib
 import re
 
 from onward.core.diff import operations_between
 from onward.core.exports import Imported
-from onward.core.operations import checked_state, section_schema
+from onward.core.operations import section_schema
 from onward.core.refusal import Refusal
 from onward.core.render import BASES, DERIVED, HEADING, PARTIAL, TAGS, render_state
-from onward.core.state import SECTIONS, Json, Section
-from onward.core.text import excerpt, printable
+from onward.core.revision import revised_state
+from onward.core.schema import checked, schema_of
+from onward.core.state import SECTIONS, Json, Section, State
+from onward.core.text import decode_json, excerpt, printable
+from onward.core.unknown import NEWER, carried_remarks, unknown_sections
 
 _TITLE = re.compile(r"\s*# Handoff, version \d+(?: of \d+|, seal [0-9a-f]{8})[ \t]*\r?\n")
 _DOCUMENT = re.compile(r"^## Document[ \t]*(?:\r?\n){1,2}", re.M)
 _BY_TITLE = {section.title: section for section in SECTIONS.values()}
+_NEWER_LINE = re.compile(rf"^{NEWER}: (\{{.*\}}) *\Z", re.M)
 _MARKS = rf"\((?:({'|'.join(BASES.values())}), )?id ([a-z0-9]{{2,16}})\)"
 
 
@@ -30,27 +35,32 @@ def read_printout(text: str) -> Imported | None:
         raise _misplaced(stray[0], "is under no section's heading")
     state: Json = {"markdown": document[0]} if document else {}
     for heading, body in zip(sections[::2], sections[1::2], strict=True):
+        if heading == NEWER:
+            state |= unknown_sections(_newer(body))
+            continue
         section, body = _BY_TITLE[heading], body.strip("\n")
         if section.name in state:
             raise _misplaced(f"## {heading}", "is there twice")
         if section.shape == "text":
             state[section.name] = re.sub(rf"^\\(?=\\*{HEADING}\r?$)", "", body, flags=re.M)
         elif section.shape == "record":
-            state[section.name] = dict(each.partition(": ")[::2] for each in _bullets(body))
+            state[section.name] = _record(section, _bullets(body))
         else:
             state[section.name] = [_item(section, each) for each in _bullets(body)]
     if state.get("objective", "").endswith(mark := f"\n\n({DERIVED})"):
         state["objective"] = state["objective"].removesuffix(mark)
         state.setdefault("capture", {})["derivedObjective"] = state["objective"]
     remark = "Markdown holds no attachments, so they are left out. The JSON export holds them."
-    return Imported(state, (), (remark,) if state.pop("attachments", None) else ())
+    remarks = (remark,) if state.pop("attachments", None) else ()
+    newer = carried_remarks(state)
+    return Imported(state, (), remarks + newer, carried=bool(newer))
 
 
 def printout_operations(base: Json, text: str, reason: str = "") -> list[Json] | None:
     """What someone changed in a printout of `base`. What printing alone changes is no change."""
     if not (printout := read_printout(text)):
         return None
-    edited = checked_state(printout.state)
+    edited = revised_state(base, printout.state)
 
     def printed(state: Json, name: str) -> str:
         if SECTIONS[name].shape == "list":
@@ -73,10 +83,34 @@ def _bullets(body: str) -> list[str]:
     return [each.rstrip("\n").replace("\n  ", "\n") for each in bullets]
 
 
+def _newer(text: str) -> Json:
+    """The unknown data that was printed as JSON."""
+    with contextlib.suppress(Refusal):
+        if isinstance(value := decode_json(text), dict):
+            return value
+    raise _misplaced(text, "is no longer the JSON that was printed")
+
+
+def _record(section: Section, bullets: list[str]) -> Json:
+    fields: Json = {}
+    newer: Json = {}
+    for text in bullets:
+        if line := _NEWER_LINE.match(text):
+            newer |= _newer(line[1])
+        else:
+            key, _, value = text.partition(": ")
+            fields[key] = value
+    # Only the marked line is carried. Any other unknown name is a slip.
+    checked({section.name: dict.fromkeys(fields, "")}, schema_of(State), "the handoff's state")
+    return fields | newer
+
+
 def _item(section: Section, text: str) -> Json:
     """The inverse of `render_item`. An item that someone added needs no marks."""
     fields = section_schema(section)["properties"]
     item: Json = {}
+    if line := _NEWER_LINE.search(text, 1):
+        item, text = _newer(line[1]), text[: line.start() - 1]
     box = re.match(r"\[([ xX])\] ", text) if section.name == "tasks" else None
     text = text[box.end() :] if box else text
     for key in fields.keys() & TAGS:

@@ -36,6 +36,7 @@ def told(folder: Path) -> Imported | None:
     """What the agent was briefed on, if this machine still has it."""
     try:
         state = msgspec.json.decode((folder / STATE).read_bytes())
-        return Imported(state, tuple(path.read_bytes() for path in folder.glob("attachments/*")))
+        attachments = tuple(path.read_bytes() for path in folder.glob("attachments/*"))
+        return Imported(state, attachments, carried=True)
     except (OSError, ValueError):
         return None

@@ -94,7 +94,7 @@ async def save(
 
     if dry_run or asks:
         shown = (await captures.next_version(device, to, document))[2] if to else document
-        state, remarks = new_state(shown.state), documents.remarks_on(document, note)
+        state, remarks = new_state(shown.state, shown.carried), documents.remarks_on(document, note)
         preview = f"{render_state(state)}\n\n{checkouts.attached(document)}".rstrip()
         if dry_run:
             for remark in (*remarks, "This was a dry run: nothing was stored."):

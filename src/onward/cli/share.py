@@ -39,7 +39,7 @@ async def share(
     It has its own link and no history, and later versions of LINK do not reach it.
     """
     document = await sharing.extract(device, link, sections)
-    state = new_state(document.state)
+    state = new_state(document.state, document.carried)
     preview, remarks = render_state(state), documents.remarks_on(document)
     if dry_run:
         for remark in (*remarks, "This was a dry run: nothing was stored."):

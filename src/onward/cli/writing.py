@@ -14,7 +14,6 @@ from onward.cli.output import Output, json_text, say
 from onward.client import handoffs
 from onward.client.device import Device
 from onward.client.writes import Contribute
-from onward.core.operations import known_fields
 from onward.core.refusal import Refusal
 from onward.core.schema import checked, schema_of
 from onward.core.state import Json, Text
@@ -84,7 +83,7 @@ async def edit(device: Device, link: str, fields: bool, note: str, reason: str) 
     handoff = await handoffs.read(device, link)
     state = cast(Json, handoff.state)
     fields = fields or "markdown" not in state
-    before = json_text(known_fields(state)) + "\n" if fields else state["markdown"]
+    before = json_text(state) + "\n" if fields else state["markdown"]
     descriptor, name = tempfile.mkstemp(".json" if fields else ".md", "onward-")
     with os.fdopen(descriptor, "wb") as file:
         file.write(before.encode())

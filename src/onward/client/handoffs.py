@@ -17,16 +17,21 @@ from onward.client.known import (
 )
 from onward.client.log import Found, Log
 from onward.core.diff import Change, changes_between
-from onward.core.entry import Entry, open_body, open_part, tampered
+from onward.core.entry import Entry, newer_format, open_body, open_part, tampered
 from onward.core.exports import make_export
 from onward.core.keys import Keys
 from onward.core.links import Link, is_loopback
 from onward.core.refusal import Refusal
 from onward.core.results import Handoff, Listed, Version, expiry, version_of
 from onward.core.state import MAX_VERSIONS, Json, State, is_well_formed, title_of
+from onward.core.text import excerpt
 from onward.core.wire import Bodies, Relay, Sealed
 
 KIND = "handoff"
+# The entries of a space's logs. Any other kind is from a newer release.
+_OTHER_KINDS = ("space", "invitation", "keep")
+# A channel's heads have one of these letters where a handoff's have their format.
+_CHANNEL_LETTERS = tuple(b"abx")
 
 
 class Snapshot(NamedTuple):
@@ -50,9 +55,15 @@ class Whole(NamedTuple):
     sealed: Sealed
 
 
+def _not_a_handoff() -> Refusal:
+    return Refusal("not_a_handoff", "This link is not a handoff's. Ask its sender what it is.")
+
+
 def open_state(keys: Keys, entry: Entry, body: bytes | None) -> Json:
+    if entry.head.kind in _OTHER_KINDS:
+        raise _not_a_handoff()
     if entry.head.kind != KIND:
-        raise Refusal("not_a_handoff", "This link is not a handoff's. Ask its sender what it is.")
+        raise newer_format(f"Version {entry.seq} is of the kind “{excerpt(entry.head.kind, 40)}”")
     state: Json = open_body(keys, entry, body)
     if not is_well_formed(state) or entry.seq > MAX_VERSIONS:
         raise tampered(entry.seq, "malformed", "does not hold a handoff's state")
@@ -200,6 +211,8 @@ async def _relay_of(device: Device, link: Link) -> Relay:
 
 
 def _explained(device: Device, link: Link, refusal: Refusal) -> Refusal:
+    if refusal.reason == "newer_format" and refusal.details.get("format") in _CHANNEL_LETTERS:
+        return _not_a_handoff()
     if refusal.reason not in ("revoked", "not_found", "unreachable"):
         return refusal
     known = recall(device.keyring, link)

@@ -37,6 +37,7 @@ class Create(Write, kw_only=True):
     note: str = ""
     attachments: tuple[bytes, ...] = ()
     space: str = ""
+    carried: bool = False
 
     @classmethod
     def on(cls, device: Device, retention: int | str | None = None, **fields: Any) -> Self:
@@ -84,7 +85,7 @@ class Create(Write, kw_only=True):
 
     def _checked(self) -> tuple[Json, list[bytes]]:
         _check_note(self.note)
-        state = new_state(self.state)
+        state = new_state(self.state, self.carried)
         return state, _parts(state, self.attachments, set())
 
 

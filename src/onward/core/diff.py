@@ -6,6 +6,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 from onward.core.operations import ORDER, section_schema
 from onward.core.state import SECTIONS, Json, Section
 from onward.core.text import excerpt
+from onward.core.unknown import as_text, same, section_named, unknown_sections
 
 
 class Change(TypedDict):
@@ -19,14 +20,18 @@ class Change(TypedDict):
 
 
 def changes_between(old: Json, new: Json) -> list[Change]:
+    """Unknown sections come last, by name."""
+    sections = map(section_named, [*SECTIONS, *sorted(unknown_sections(old | new))])
     return [
         change
-        for name, section in SECTIONS.items()
-        for change in _changes(name, _by_id(section, old), _by_id(section, new))
+        for section in sections
+        for change in _changes(section.name, _by_id(section, old), _by_id(section, new))
     ]
 
 
 def _by_id(section: Section, state: Json) -> Json:
+    if section.name not in SECTIONS:
+        return {"": state[section.name]} if section.name in state else {}
     if not (value := state.get(section.name)):
         return {}
     if section.shape == "list":
@@ -41,7 +46,7 @@ def _changes(name: str, old: Json, new: Json) -> Iterator[Change]:
     for key, after in new.items():
         if key not in old:
             yield {"section": name, "id": key, "change": "added", "after": after}
-        elif (before := old[key]) != after:
+        elif not same(before := old[key], after):
             yield {
                 "section": name,
                 "id": key,
@@ -55,15 +60,16 @@ def _changes(name: str, old: Json, new: Json) -> Iterator[Change]:
 
 def in_brief(change: Change) -> str:
     """One line, for an agent that has to decide what to read again."""
-    section = SECTIONS[change["section"]]
+    if not (section := SECTIONS.get(change["section"])):
+        return f"{excerpt(change['section'])}: {change['change']}"
     value = change.get("after", change.get("before"))
     if value is None or section.name == "markdown":
         return f"{section.name}: {change['change']}"
     if section.shape == "list":
-        status = f" ({value['status']})" if "status" in value else ""
+        status = f" ({excerpt(as_text(value['status']))})" if "status" in value else ""
         text = f"“{excerpt(value[section.primary], 120)}”{status}"
     else:
-        text = f"“{excerpt(str(value), 120)}”"
+        text = f"“{excerpt(as_text(value), 120)}”"
     return " ".join(filter(None, [f"{section.name}:", change["change"], change["id"], text]))
 
 
@@ -71,6 +77,7 @@ def operations_between(old: Json, new: Json, reason: str = "") -> list[Json]:
     """Operations that turn `old` into `new`, a whole state whose items may lack ids.
 
     `reason` goes on each constraint that changes or leaves; without one, applying them is refused.
+    No operation names an unknown section or field, so those stay as they are in `old`.
     """
     operations: list[Json] = []
     for name, section in SECTIONS.items():
@@ -95,7 +102,7 @@ def _list_operations(
 ) -> Iterator[Json]:
     why = {"reason": reason} if reason and section.name == "constraints" else {}
     known = [key for key in section_schema(section)["properties"] if key != "id"]
-    pairs = _pair(section, old, new)
+    pairs = paired(section, old, new)
     kept = {before["id"] for before, _ in pairs if before}
     for item in old:
         if item["id"] not in kept:
@@ -124,18 +131,18 @@ def _list_operations(
 _CLEARED = {"basis": "agent"}
 
 
-def _pair(section: Section, old: list[Json], new: list[Json]) -> list[tuple[Json | None, Json]]:
+def paired(section: Section, old: list[Json], new: list[Json]) -> list[tuple[Json | None, Json]]:
     """Each new item with the old one that it continues: by id, or else by its exact text."""
     by_id = {item["id"]: item for item in old}
     named = {item.get("id") for item in new}
-    by_text: dict[str, list[Json]] = {}
+    by_text: dict[str | None, list[Json]] = {}
     for item in reversed(old):
         if item["id"] not in named:
             by_text.setdefault(item[section.primary], []).append(item)
     pairs = []
     for item in new:
         before = by_id.get(item.get("id"))
-        if before is None and (same := by_text.get(item[section.primary])):
-            before = same.pop()
+        if before is None and (alike := by_text.get(item.get(section.primary))):
+            before = alike.pop()
         pairs.append((before, item))
     return pairs

@@ -180,7 +180,7 @@ def seal_blob(keys: Keys, seq: int, slot: int, plain: bytes) -> bytes:
 
 def open_blob(keys: Keys, seq: int, slot: int, blob: bytes) -> bytes:
     if blob and blob[0] > FORMAT_VERSION:
-        raise newer_format(f"Version {seq} is in format {blob[0]}")
+        raise newer_format(f"Version {seq} is in format {blob[0]}", format=blob[0])
     altered = tampered(seq, "cipher", "was altered or moved after it was sealed")
     if len(blob) < _BLOB.size or blob[0] != FORMAT_VERSION:
         raise altered
@@ -195,10 +195,9 @@ def open_blob(keys: Keys, seq: int, slot: int, blob: bytes) -> bytes:
     return _inflate(seq, packed, _limit(slot))
 
 
-def newer_format(what: str) -> Refusal:
-    return Refusal(
-        "newer_format", f"{what}, which is newer than this Onward can read. Upgrade Onward."
-    )
+def newer_format(what: str, **details: Any) -> Refusal:
+    message = f"{what}, which is newer than this Onward can read. Upgrade Onward."
+    return Refusal("newer_format", message, **details)
 
 
 def _inflate(seq: int, packed: bytes, limit: int) -> bytes:

@@ -8,6 +8,7 @@ import msgspec
 from onward.core.entry import newer_format
 from onward.core.refusal import Refusal
 from onward.core.state import Json
+from onward.core.unknown import carried_remarks
 
 EXPORT_FORMAT = "onward-export"
 EXPORT_VERSION = 1
@@ -16,11 +17,15 @@ HANDBACK_FORMAT = "handback-portable-v1"
 
 
 class Imported(NamedTuple):
-    """State that is not yet checked, the bytes of its attachments, and remarks for the user."""
+    """State that is not yet checked, the bytes of its attachments, and remarks for the user.
+
+    `carried` state comes from a handoff, so a newer release's fields in it are kept, not refused.
+    """
 
     state: Any
     attachments: tuple[bytes, ...] = ()
     remarks: tuple[str, ...] = ()
+    carried: bool = False
 
 
 class _Version(msgspec.Struct):
@@ -67,5 +72,6 @@ def import_json(value: Any) -> Imported:
         f"The new handoff starts from version {latest.version} of the export. "
         "To move a handoff with its history, use `onward pack`."
     )
-    remarks = (remark,) if len(export.versions) > 1 else ()
-    return Imported(latest.state, tuple(export.attachments.values()), remarks)
+    remarks: tuple[str, ...] = (remark,) if len(export.versions) > 1 else ()
+    remarks += carried_remarks(latest.state)
+    return Imported(latest.state, tuple(export.attachments.values()), remarks, carried=True)

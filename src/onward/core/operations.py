@@ -2,10 +2,12 @@
 
 from typing import Annotated, Any, Literal, NamedTuple, Required, TypedDict
 
+import msgspec
 from msgspec import Meta
 
-from onward.core.entry import Reason
-from onward.core.schema import examine, invalid, schema_of
+from onward.core.entry import MAX_PART_PLAIN, Reason
+from onward.core.refusal import Refusal
+from onward.core.schema import examine, invalid, schema_of, widened
 from onward.core.state import (
     MAX_ITEMS,
     MAX_MARKDOWN_CHARS,
@@ -106,59 +108,70 @@ def section_schema(section: Section) -> Json:
     return schema["items"] if section.shape == "list" else schema
 
 
-def checked_state(given: Any) -> Json:
-    """State as someone wrote it, valid and tidy. Items have only the ids that they came with."""
+def checked_state(given: Any, carried: bool = False) -> Json:
+    """State, valid and tidy. Items have only the ids that they came with.
+
+    In what someone typed, an unknown field or value is a slip. In state that is `carried` from a
+    handoff it is a newer release's, and stays as it is.
+    """
     if isinstance(given, dict):
-        given = {name: _spelled_out(name, value) for name, value in given.items()}
-    state, problems = examine(given, schema_of(State))
-    if isinstance(state, dict) and not _has_content(state):
-        problems.append(_NEEDS_CONTENT)
-    if problems:
-        raise invalid("the handoff's state", problems)
+        given = {name: spelled_out(name, value) for name, value in given.items()}
+    state, problems = examine(given, widened(schema_of(State)) if carried else schema_of(State))
+    refuse_faulty(state, problems)
     tidy: Json = {}
     for name, section in SECTIONS.items():
         if section.shape == "list":
-            tidy[name] = [_tidy_item(section, item) for item in state.get(name, [])]
-            ids = [item["id"] for item in tidy[name] if "id" in item]
-            if len(set(ids)) < len(ids):
-                problems.append(f"{name}: two items have the same id; leave out a new item's id")
+            tidy[name] = [tidy_item(section, item) for item in state.get(name, [])]
         elif section.shape == "record":
-            tidy[name] = {key: text for key, text in state.get(name, {}).items() if text}
+            tidy[name] = _without_blanks(section, state.get(name, {}))
         else:
             tidy[name] = state.get(name)
+    state = {name: value for name, value in tidy.items() if value} | {
+        name: value for name, value in state.items() if name not in SECTIONS
+    }
+    return _storable(state) if carried else state
+
+
+def refuse_faulty(state: Any, problems: list[str]) -> None:
+    """Refuse with the `problems` that a schema found, and those that no schema can find."""
+    if isinstance(state, dict) and not _has_content(state):
+        problems.append(_NEEDS_CONTENT)
+    if not problems:
+        for name, section in SECTIONS.items():
+            items = state.get(name, []) if section.shape == "list" else []
+            ids = [item["id"] for item in items if "id" in item]
+            if len(set(ids)) < len(ids):
+                problems.append(f"{name}: two items have the same id; leave out a new item's id")
     if problems:
         raise invalid("the handoff's state", problems)
-    return {name: value for name, value in tidy.items() if value}
 
 
-def new_state(given: Any) -> Json:
+def _storable(state: Json) -> Json:
+    """No schema covers unknown data, so only the limit on a whole state bounds it."""
+    try:
+        size = len(msgspec.json.encode(state))
+    except (TypeError, ValueError):
+        raise invalid("the handoff's state", ["the input: holds what JSON cannot"]) from None
+    if size > MAX_PART_PLAIN:
+        raise Refusal(
+            "too_large", f"This state is over {MAX_PART_PLAIN >> 20} MiB. Make it smaller."
+        )
+    return state
+
+
+def new_state(given: Any, carried: bool = False) -> Json:
     """The state of a first version."""
-    state = checked_state(given)
-    for name, items in state.items():
-        if SECTIONS[name].shape == "list":
+    state = checked_state(given, carried)
+    for name, section in SECTIONS.items():
+        if section.shape == "list" and (items := state.get(name)):
             taken = {item.get("id") for item in items}
             for index, item in enumerate(items):
-                items[index] = {"id": item.get("id") or new_id(SECTIONS[name], taken), **item}
+                items[index] = {"id": item.get("id") or new_id(section, taken), **item}
                 taken.add(items[index]["id"])
     return state
 
 
-def known_fields(state: Json) -> Json:
-    """Stored state as input. Writing it back as operations leaves the other fields as they are."""
-
-    def known(section: Section, value: Any) -> Any:
-        if isinstance(value, list):
-            return [known(section, item) for item in value]
-        if isinstance(value, dict):
-            return {k: v for k, v in value.items() if k in section_schema(section)["properties"]}
-        return value
-
-    return {
-        name: known(section, state[name]) for name, section in SECTIONS.items() if name in state
-    }
-
-
-def _spelled_out(name: str, value: Any) -> Any:
+def spelled_out(name: str, value: Any) -> Any:
     """A bare text in a list is an item with that text."""
     section = SECTIONS.get(name)
     if section and section.shape == "list" and isinstance(value, list):
@@ -166,11 +179,15 @@ def _spelled_out(name: str, value: Any) -> Any:
     return value
 
 
-def _tidy_item(section: Section, item: Json) -> Json:
+def tidy_item(section: Section, item: Json) -> Json:
     item = item | {key: default for key, default in section.defaults if key not in item}
-    # Another client may have left these empty, and without them the state cannot be read.
-    needed = ("id", section.primary)
-    return {k: v for k, v in item.items() if k in needed or (v != "" and (k, v) != _UNSTATED)}
+    return {k: v for k, v in _without_blanks(section, item).items() if (k, v) != _UNSTATED}
+
+
+def _without_blanks(section: Section, fields: Json) -> Json:
+    """An unknown field may mean something when empty, and an item needs its id and its text."""
+    optional = section_schema(section)["properties"].keys() - {"id", section.primary}
+    return {key: value for key, value in fields.items() if value != "" or key not in optional}
 
 
 def _has_content(state: Json) -> bool:
@@ -219,8 +236,7 @@ def _apply(applied: Applied, operation: Json) -> None:
         applied.touched.add((section.name, ""))
     elif section.shape == "record":
         _require(section_schema(section), {value: fields.get("text", "")}, {value: "value"})
-        merged = (old or {}) | {value: fields.get("text", "")}
-        new = {key: text for key, text in merged.items() if text != ""}
+        new = _without_blanks(section, (old or {}) | {value: fields.get("text", "")})
         applied.touched.add((section.name, value))
     else:
         if operation["op"] == "set_task_status" and "status" not in fields:
@@ -295,7 +311,7 @@ def _change_list(verb: str, section: Section, items: list[Json], value: str, fie
             given[section.primary] = fields["text"]
         _require(section_schema(section) | {"required": []}, given, {section.primary: "text"})
     place = min(fields.get("position", index + 1) - 1, len(items))
-    items.insert(place, _tidy_item(section, named | given))
+    items.insert(place, tidy_item(section, named | given))
     return named
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from jsonschema.protocols import Validator
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_ONLY_FOR_INPUT = ("additionalProperties", "minLength")
 _TYPES = {
     "string": "text",
     "integer": "a whole number",
@@ -54,6 +55,18 @@ def schema_of(kind: Any, closed: bool = True) -> Json:
     return flatten(schema)
 
 
+def widened(schema: Json) -> Json:
+    """For data that a newer release may have written: any field and any word, in today's limits."""
+    wide = {key: rule for key, rule in schema.items() if key not in _ONLY_FOR_INPUT}
+    if "items" in wide:
+        wide["items"] = widened(wide["items"])
+    if "properties" in wide:
+        wide["properties"] = {
+            key: widened(each) for key, each in wide["properties"].items() if "enum" not in each
+        }
+    return wide
+
+
 def checked(value: Any, schema: Json, what: str) -> Any:
     """`value`, tidied, if it fits `schema`."""
     value, problems = examine(value, schema)
@@ -75,7 +88,7 @@ def examine(value: Any, schema: Json, path: str = "") -> tuple[Any, list[str]]:
     problems: list[str] = []
     value = _tidy(value, schema, path, problems)
     for error in _validator(msgspec.json.encode(schema)).iter_errors(value):
-        problems += _describe(error, functools.reduce(_join, error.absolute_path, path))
+        problems += _describe(error, functools.reduce(path_to, error.absolute_path, path))
     return value, list(dict.fromkeys(problems))
 
 
@@ -105,12 +118,12 @@ def _tidy(value: Any, schema: Json, path: str, problems: list[str]) -> Any:
         # One item past the limit is enough to refuse, however long the list is.
         kept = value[: schema.get("maxItems", len(value)) + 1]
         return [
-            _tidy(each, schema["items"], _join(path, index), problems)
+            _tidy(each, schema["items"], path_to(path, index), problems)
             for index, each in enumerate(kept)
         ]
     elif isinstance(value, dict) and (fields := schema.get("properties")):
         return {
-            key: _tidy(each, fields.get(key, {}), _join(path, key), problems)
+            key: _tidy(each, fields.get(key, {}), path_to(path, key), problems)
             for key, each in value.items()
             if each is not None or key not in fields
         }
@@ -122,7 +135,7 @@ def _letters(word: str) -> str:
     return re.sub(r"[\s_.-]", "", word[:100].lower())
 
 
-def _join(path: str, step: str | int) -> str:
+def path_to(path: str, step: str | int) -> str:
     if isinstance(step, int):
         return f"{path}[{step}]"
     step = excerpt(step, 60).encode(errors="backslashreplace").decode()
@@ -135,12 +148,12 @@ def _describe(error: "ValidationError", path: str) -> Iterator[str]:
     value: Any = error.instance
     schema: Any = error.schema
     if error.validator == "required":
-        yield from (f"{_join(path, key)}: is required" for key in limit if key not in value)
+        yield from (f"{path_to(path, key)}: is required" for key in limit if key not in value)
         return
     if error.validator == "additionalProperties":
         known = list(schema["properties"])
         for key in [str(key) for key in value if key not in known][:100]:
-            yield f"{_join(path, key)}: is not a known field; {_nearest(key, known)}"
+            yield f"{path_to(path, key)}: is not a known field; {_nearest(key, known)}"
         return
     match error.validator:
         case "type":

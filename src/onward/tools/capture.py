@@ -65,6 +65,7 @@ def _create(session: Session, document: Imported, given: CaptureHandoff | StageH
         session.device,
         given.get("retentionDays"),
         state=document.state,
+        carried=document.carried,
         attachments=document.attachments,
         remarks=document.remarks,
         space=given.get("space", ""),

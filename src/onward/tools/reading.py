@@ -13,6 +13,7 @@ from onward.core.render import UNTRUSTED
 from onward.core.results import Version, version_of
 from onward.core.state import SECTIONS, Json, State
 from onward.core.text import excerpt
+from onward.core.unknown import not_shown
 from onward.tools import arguments
 from onward.tools.tool import PAGE_BYTES, Session, Tool
 
@@ -52,6 +53,8 @@ async def _read_handoff(session: Session, given: arguments.ReadHandoff) -> Json:
     if session.device.origin == "mcp" and state.get("workspace") and not paged_version:
         result["checkout"] = await asyncio.to_thread(differences, state, Path.cwd())
         budget -= json_size(result["checkout"])
+    note = "" if paged_version else not_shown(state)
+    budget -= len(note.encode())
     page = page_state(state, names, position, budget)
     requests = 0 if paged_version or "requests" not in names else len(state.get("requests", ()))
     if requests and "requests" in page.remaining and not given.get("sections"):
@@ -70,6 +73,8 @@ async def _read_handoff(session: Session, given: arguments.ReadHandoff) -> Json:
         }
         if "constraints" in page.remaining:
             result["message"] += " Read all the constraints before you act."
+    if note:
+        result["message"] = f"{result.get('message', '')} {note}".lstrip()
     if requests:
         result["message"] = f"{read_requests(requests)} {result.get('message', '')}".rstrip()
     return result

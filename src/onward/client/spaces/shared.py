@@ -17,7 +17,6 @@ from onward.client.writes import Create
 from onward.core import codes
 from onward.core.keys import Keys, derive
 from onward.core.links import Link
-from onward.core.operations import known_fields
 from onward.core.refusal import Refusal
 from onward.core.results import Listed, expiry
 from onward.core.space.events import Pointer, Share, Unshare, new_id
@@ -149,7 +148,7 @@ async def copy(space: Space, reader: handoffs.Reader, state: Json, nonce: bytes)
     attachments = tuple([await reader.attachment(each) for each in wanted])
     relay = space.seat.creates_on
     write = Create(
-        state=known_fields(state), attachments=attachments, retention_days=0, relay=relay
+        state=state, carried=True, attachments=attachments, retention_days=0, relay=relay
     )
     return await write.perform(space.device, nonce)
 
