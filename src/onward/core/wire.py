@@ -19,6 +19,10 @@ MAX_WAIT = 25.0
 PAGE_ENTRIES = 1_000
 PAGE_BYTES = 8 * 1024 * 1024
 MAX_LOG_BYTES = 1024**3  # unless the operator sets another cap
+# What an entry with `priority` may use beyond a log's caps, and how long it keeps others out.
+SPARE_BYTES = 1024**2
+SPARE_ENTRIES = 100
+PRIORITY_SECONDS = 20
 MAX_CODE_BYTES = 256 * 1024
 MAX_CODE_TTL = 86_400
 MAX_NAMEPLATE_BYTES = 2 * 1024
@@ -51,11 +55,16 @@ class Sealed(Struct, frozen=True, omit_defaults=True):
 
     `time` lets a copy keep its original's stamp, and takes the owner token. It is held between
     the stamp of the entry before and the relay's clock.
+
+    `priority` takes the owner token too. Such an entry fits in a full log, and whether or not it
+    is stored, every entry without it is a `conflict` for a while. So holders of the edit token
+    cannot keep the owner from writing.
     """
 
     head: bytes
     parts: list[bytes] = []
     time: Time | None = None
+    priority: bool = False
 
 
 class NewLog(Struct, frozen=True):

@@ -12,6 +12,9 @@ from onward.core.wire import (
     MAX_ENTRIES,
     PAGE_BYTES,
     PAGE_ENTRIES,
+    PRIORITY_SECONDS,
+    SPARE_BYTES,
+    SPARE_ENTRIES,
     Access,
     LogInfo,
     Page,
@@ -44,11 +47,15 @@ def size_of(entry: Sealed) -> int:
 
 
 def level_to_append(entry: Sealed) -> int:
-    return EDIT if entry.time is None else OWNER
+    return OWNER if entry.priority or entry.time is not None else EDIT
 
 
 class Log(Struct, gc=False):
-    """A log's row. `time` is its latest entry's stamp."""
+    """A log's row. `time` is its latest entry's stamp.
+
+    `access` is the three token hashes. Once the owner has asked for priority, the time when that
+    ends follows them, which needs no new column and is ignored by earlier releases.
+    """
 
     access: bytes
     ttl: int | None
@@ -56,6 +63,16 @@ class Log(Struct, gc=False):
     length: int = 0
     size: int = 0
     time: int = 0
+
+    @property
+    def hashes(self) -> bytes:
+        return self.access[: OWNER + HASH_BYTES]
+
+    def reserve(self, now: int) -> None:
+        self.access = self.hashes + (now + PRIORITY_SECONDS * 1000).to_bytes(8)
+
+    def reserved(self, now: int) -> bool:
+        return now < int.from_bytes(self.access[OWNER + HASH_BYTES :])
 
     def expired(self, now: int) -> bool:
         return self.expires_at is not None and self.expires_at <= now
@@ -89,10 +106,11 @@ class Log(Struct, gc=False):
 
     def extend(self, seq: int, stamp: int, entry: Sealed, cap: int, now: int) -> None:
         """Count `entry` in as number `seq`, or refuse and change nothing."""
-        if seq != self.length + 1:
+        if seq != self.length + 1 or (self.reserved(now) and not entry.priority):
             raise self.conflict()
         size = self.size + size_of(entry)
-        if size > cap or seq > MAX_ENTRIES:
+        spare_bytes, spare_entries = (SPARE_BYTES, SPARE_ENTRIES) if entry.priority else (0, 0)
+        if size > cap + spare_bytes or seq > MAX_ENTRIES + spare_entries:
             raise Refusal(
                 "log_full",
                 f"One log on this relay holds at most {cap:,} bytes and {MAX_ENTRIES:,} entries. "

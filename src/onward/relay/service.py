@@ -79,6 +79,8 @@ class Service:
     async def append(self, log_id: str, token: str, seq: int, entry: Sealed) -> LogInfo:
         checks.log_id(log_id)
         checks.entry(entry)
+        if entry.priority:
+            await self.store.reserve(log_id, token_hash(token))
         return await self.store.append(log_id, token_hash(token), seq, entry, self.max_log_bytes)
 
     async def adopt(
@@ -133,7 +135,7 @@ class Service:
 
     async def part(self, log_id: str, token: str, seq: int, index: int) -> bytes:
         checks.log_id(log_id)
-        checks.number("seq", seq, 1, wire.MAX_ENTRIES)
+        checks.number("seq", seq, 1, wire.MAX_ENTRIES + wire.SPARE_ENTRIES)
         checks.number("index", index, 0, wire.MAX_PARTS - 1)
         return await self.store.part(log_id, token_hash(token), seq, index)
 

@@ -62,6 +62,9 @@ class Store(Protocol):
 
     async def part(self, log_id: str, proof: bytes, seq: int, index: int) -> bytes: ...
 
+    async def reserve(self, log_id: str, proof: bytes) -> None:
+        """For a while, only entries with `priority` are appended. It takes the owner's proof."""
+
     async def retain(self, log_id: str, proof: bytes, ttl: int | None) -> LogInfo: ...
 
     async def delete(self, log_id: str, proof: bytes | None) -> None:

@@ -41,7 +41,7 @@ ENTRIES = f"""
     SELECT place, seq, page.time, head, body
     FROM json_to_recordset(%s::json)
         asked (place int, id text, access text, first int, last int, bodies_from int)
-    JOIN logs ON logs.id = asked.id AND logs.access = decode(asked.access, 'base64')
+    JOIN logs ON logs.id = asked.id AND position(decode(asked.access, 'base64') IN logs.access) = 1
     CROSS JOIN LATERAL (
         SELECT *, sum(length(head) + coalesce(length(body), 0)) OVER (ORDER BY seq) AS total
         FROM (
@@ -97,10 +97,13 @@ ADD = f"""
     SELECT start FROM won
 """
 
-BODY = "SELECT body FROM entries JOIN logs USING (id) WHERE id = %s AND access = %s AND seq = %s"
+BODY = """
+    SELECT body FROM entries JOIN logs USING (id)
+    WHERE id = %s AND position(%s IN access) = 1 AND seq = %s
+"""
 PART = """
     SELECT data FROM parts JOIN logs USING (id)
-    WHERE id = %s AND access = %s AND seq = %s AND number = %s
+    WHERE id = %s AND position(%s IN access) = 1 AND seq = %s AND number = %s
 """
 SAME = """
     SELECT time FROM entries
@@ -206,7 +209,7 @@ async def resent(pool: Pool, log_id: str, log: Log, seq: int, entry: Sealed) -> 
 
 
 async def part(pool: Pool, log_id: str, log: Log, seq: int, index: int) -> bytes:
-    entry = log_id, log.access, seq
+    entry = log_id, log.hashes, seq
     rows = await (pool.fetch(PART, *entry, index) if index else pool.fetch(BODY, *entry))
     if not rows or rows[0][0] is None:
         raise rules.not_found()
@@ -237,6 +240,13 @@ async def adopt(
         raise checks.invalid("A log needs at least one entry")
     await _update(db, log_id, msgspec.structs.astuple(log))
     return log.info(log.time)
+
+
+async def reserve(db: Connection, log_id: str, proof: bytes) -> None:
+    found = await _lock(db, log_id)
+    log = found.admit(proof, rules.OWNER)
+    log.reserve(found.now)
+    await _update(db, log_id, msgspec.structs.astuple(log))
 
 
 async def retain(db: Connection, log_id: str, proof: bytes, ttl: int | None) -> LogInfo:

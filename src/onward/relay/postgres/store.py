@@ -38,7 +38,7 @@ class PostgresStore:
         while True:
             found = await self._find(log_id)
             if log := found.live():
-                if log.access != access:
+                if log.hashes != access:
                     raise log.conflict()
                 return await logs.resent(self._pool, log_id, log, 1, new.entry)
             if found.log:
@@ -77,7 +77,7 @@ class PostgresStore:
         entries = []
         if first <= last:
             likely = min(log.size * (last - first + 1) // log.length, PAGE_BYTES)
-            asked = logs.Span(log_id, log.access, first, last, min(bodies_from, last + 1))
+            asked = logs.Span(log_id, log.hashes, first, last, min(bodies_from, last + 1))
             if not (entries := await self._entries(asked, likely)):
                 (await self._find(log_id)).admit(proof, VIEW)  # says why it has just gone
                 raise rules.not_found()
@@ -86,6 +86,10 @@ class PostgresStore:
     async def part(self, log_id: str, proof: bytes, seq: int, index: int) -> bytes:
         log = (await self._find(log_id)).admit(proof, VIEW)
         return await logs.part(self._pool, log_id, log, seq, index)
+
+    async def reserve(self, log_id: str, proof: bytes) -> None:
+        async with self._pool.transaction() as db:
+            await logs.reserve(db, log_id, proof)
 
     async def retain(self, log_id: str, proof: bytes, ttl: int | None) -> LogInfo:
         async with self._pool.transaction() as db:

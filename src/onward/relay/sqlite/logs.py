@@ -30,7 +30,7 @@ def create(db: Connection, log_id: str, new: NewLog, cap: int) -> LogInfo:
     now = rules.clock()
     number, log = _find_or_start(db, log_id, new.access, new.ttl, now)
     if log.length:
-        if log.access != rules.pack_access(new.access):
+        if log.hashes != rules.pack_access(new.access):
             raise log.conflict()
         return _resent(db, number, log, 1, new.entry)
     log.extend(1, now, new.entry, cap, now)
@@ -110,6 +110,13 @@ def part(db: Connection, log_id: str, proof: bytes, seq: int, index: int) -> byt
     if data is None:
         raise rules.not_found()
     return data
+
+
+def reserve(db: Connection, log_id: str, proof: bytes) -> None:
+    now = rules.clock()
+    number, log = _open(db, log_id, proof, OWNER, now)
+    log.reserve(now)
+    db.execute("UPDATE logs SET access = ? WHERE number = ?", (log.access, number))
 
 
 def retain(db: Connection, log_id: str, proof: bytes, ttl: int | None) -> LogInfo:

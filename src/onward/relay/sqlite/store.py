@@ -66,6 +66,9 @@ class SqliteStore:
     async def part(self, log_id: str, proof: bytes, seq: int, index: int) -> bytes:
         return self._query(logs.part, log_id, proof, seq, index)
 
+    async def reserve(self, log_id: str, proof: bytes) -> None:
+        await self._change(logs.reserve, log_id, proof, slow=False)
+
     async def retain(self, log_id: str, proof: bytes, ttl: int | None) -> LogInfo:
         return await self._change(logs.retain, log_id, proof, ttl, slow=False)
 
