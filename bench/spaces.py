@@ -15,9 +15,11 @@ import click
 import msgspec
 
 from bench.harness import Figure, interleaved, seconds
+from onward.actions import gate
+from onward.actions.spaces import AddAgent, CreateSpace
 from onward.client.device import Device
 from onward.client.log import Log
-from onward.client.spaces import finding, membership, records
+from onward.client.spaces import finding, records
 from onward.core.entry import Head
 from onward.core.space import fold
 from onward.core.state import Json
@@ -37,8 +39,9 @@ def _events(count: int) -> Iterator[Json]:
 
 async def _fill(home: Home, url: str, count: int) -> None:
     device = Device.open("human", home=home.folder, relay=url)
-    space = await membership.create(device, "Bench", "Ada", 600)
-    await membership.add_agent(space, "Muse", hosted=False)
+    await gate.submit(device, CreateSpace(name="Bench", person="Ada", claim_time="10m"))
+    await gate.submit(device, AddAgent(name="Muse"))
+    space = await finding.one_space(device)
     asker, worker = space.signer().actor, space.signer("Muse").actor
     log, parent = Log(space.relay, space.keys), space.position.parent
     for seq, event in enumerate(_events(count), space.position.seq + 1):

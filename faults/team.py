@@ -7,23 +7,24 @@ No call is repeated here: what a client does not ride out by itself is recorded 
 import asyncio
 import itertools
 
-from onward.client import codes, gate
+from onward.actions import gate
+from onward.actions.asking import Ask
+from onward.actions.channels import Join, Open, Send
+from onward.actions.handoffs import Contribute, Create
+from onward.actions.rules import AddRule
+from onward.actions.spaces import AddAgent, CreateSpace, Invite, JoinSpace
+from onward.actions.tasks import Step
+from onward.client import codes
 from onward.client.channels import reading, records
-from onward.client.channels.writes import Join, Open, Send
 from onward.client.device import Device
 from onward.client.keyring import Keyring
 from onward.client.relays import AnyRelay
-from onward.client.spaces import finding, membership
-from onward.client.spaces.steps import Ask, Step
-from onward.client.writes import Contribute, Create
-from onward.core.space.events import Rule
+from onward.client.spaces import finding
 
 # A round of `delegate` has several times as many operations as the others.
 ROUNDS = ("delegate", *("contribute", "converse") * 2, *("pass_code",) * 5)
 _PEOPLE = ("Ada", "Bo", "Cy")
 _AGENTS = ("Atlas", "Muse", "Nova")
-_ALLOW = Rule(effect="allow", asker="", agent="", deliverable="", files=[])
-_DAY = 86_400
 
 
 class Team:
@@ -49,21 +50,24 @@ class Team:
 
     async def set_up(self):
         ada, bo, _ = self._people
-        created = await gate.submit(ada, Create.on(ada, state={"objective": "Outlast the faults"}))
+        created = await gate.submit(ada, Create(state={"objective": "Outlast the faults"}))
         self._link = created["url"]
-        space = await membership.create(ada, "Faults", _PEOPLE[0], _DAY)
+        await gate.submit(ada, CreateSpace(name="Faults", person=_PEOPLE[0], claim_time="1d"))
         for person, name, agent in zip(self._people, _PEOPLE, _AGENTS, strict=True):
             if person is not ada:
-                invitation, _ = await membership.invite(space, _DAY, own_device=False)
-                await membership.join(person, invitation.url, name)
-            joined = await finding.one_space(person)
-            await membership.add_agent(joined, agent, hosted=False)
-            await membership.change_rules(joined, lambda _: [_ALLOW])
+                invitation = (await gate.submit(ada, Invite(expires="1d")))["invitation"]
+                await gate.submit(person, JoinSpace(invitation=invitation, person=name))
+            await gate.submit(person, AddAgent(name=agent))
+            await gate.submit(person, AddRule(effect="allow"))
         opened = await gate.submit(ada, Open(relay=self._url))
-        await gate.submit(bo, Join.on(bo, opened["link"]))
+        await gate.submit(bo, Join(code=opened["link"]))
         await reading.fetch(ada)
         [channel] = records.recall_all(ada.keyring)
-        keys = {"handoff": self._link, "space": space.keys.text, "channel": channel.key}
+        keys = {
+            "handoff": self._link,
+            "space": (await finding.one_space(ada)).keys.text,
+            "channel": channel.key,
+        }
         for kind, key in keys.items():
             self._history.write("log", log=f"{self._name}/{kind}", kind=kind, key=key)
 
@@ -133,9 +137,7 @@ class Team:
 
         async def talk(device, fetches):
             mark = next(self._marks)
-            await self._write(
-                "channel", "send", device, await Send.on(device, text=mark), mark, "seq"
-            )
+            await self._write("channel", "send", device, Send(text=mark), mark, "seq")
             if fetches:
                 await self._history.call(
                     reading.fetch(device),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from onward.api.blocking import Client
     from onward.api.client import AsyncClient
+    from onward.api.records import Inbox, Space, SpaceReceipt, Task
     from onward.client.channels.results import Channel, ChannelReceipt, Fetched, Message
     from onward.client.codes import Code, CodeText
     from onward.client.device import Settings
@@ -28,13 +29,17 @@ __all__ = [
     "CodeText",
     "Fetched",
     "Handoff",
+    "Inbox",
     "Listed",
     "Message",
     "Operation",
     "Receipt",
     "Refusal",
     "Settings",
+    "Space",
+    "SpaceReceipt",
     "State",
+    "Task",
     "Version",
 ]
 
@@ -46,6 +51,7 @@ _MODULES = {
     "Client": "api.blocking",
     "Code": "client.codes",
     "CodeText": "client.codes",
+    **dict.fromkeys(["Inbox", "Space", "SpaceReceipt", "Task"], "api.records"),
     "Operation": "core.operations",
     "Refusal": "core.refusal",
     "Settings": "client.device",

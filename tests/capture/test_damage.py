@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onward.api.captures import as_document
+from onward.actions.captures import as_document
 from onward.capture.transcripts import capture_file
 from onward.core.operations import new_state
 from onward.core.refusal import Refusal

@@ -11,9 +11,11 @@ import msgspec
 import pytest
 from hypothesis import given, note
 
-from onward.client import attachments, gate, handoffs, packs
+from onward.actions import gate
+from onward.actions.handoffs import Contribute
+from onward.actions.unpacking import Unpack
+from onward.client import attachments, handoffs, packs
 from onward.client.device import Device
-from onward.client.writes import Contribute
 from onward.core import entry, messages
 from onward.core.entry import Head, Reason, seal_blob, sha256
 from onward.core.keys import Keys
@@ -87,7 +89,7 @@ async def use_in_every_way(device, link):
             msgspec.json.encode(await table.call(tool, Session(device), {"link": link}))
 
     async def repack():
-        await packs.unpack(device, io.BytesIO(await packed(device, link)), link)
+        await gate.submit(device, Unpack(file=io.BytesIO(await packed(device, link)), link=link))
 
     write = Contribute(link=link, base_version=1, note="", operations=OPERATIONS)
     uses = (
@@ -136,7 +138,7 @@ def test_a_version_with_a_hostile_head(loop, device, chance):
 @given(chance=chances)
 def test_a_damaged_pack_gives_the_true_handoff_or_nothing(loop, device, tmp_path_factory, chance):
     def unpack(data):
-        return loop.run(packs.unpack(other, io.BytesIO(data), link))
+        return loop.run(gate.submit(other, Unpack(file=io.BytesIO(data), link=link)))
 
     link = loop.run(stored(device, json.dumps(STATE).encode()))
     lines = loop.run(packed(device, link)).splitlines()

@@ -6,12 +6,13 @@ import socket
 
 import pytest
 
-from onward.client import gate, handoffs, http
+from onward.actions import gate
+from onward.actions.handoffs import Contribute, Create
+from onward.actions.tasks import Step
+from onward.client import handoffs, http
 from onward.client.device import Device
 from onward.client.http import HttpRelay
 from onward.client.spaces.space import Space
-from onward.client.spaces.steps import Step
-from onward.client.writes import Contribute, Create
 from onward.core.refusal import Refusal
 from onward.core.wire import NewSlot
 from tests.proxy import Proxy
@@ -141,7 +142,7 @@ async def test_a_step_that_cannot_be_read_back_may_have_been_taken(tmp_path, ser
 
 async def test_a_write_that_the_keyring_cannot_note_may_have_been_done(tmp_path, server):
     async with contextlib.aclosing(Device.open("cli", home=tmp_path, relay=server.url)) as device:
-        link = (await gate.submit(device, Create.on(device, state={"objective": "Ship"})))["url"]
+        link = (await gate.submit(device, Create(state={"objective": "Ship"})))["url"]
         operations = [{"op": "set_summary", "value": "Half"}]
         write = Contribute(link=link, base_version=1, note="", operations=operations)
         device.keyring._db.pragma("query_only", True)

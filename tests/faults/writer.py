@@ -10,9 +10,9 @@ import os
 import sys
 
 import onward.client.http  # noqa: F401
-from onward.client import gate
+from onward.actions import gate
+from onward.actions.handoffs import Contribute, Create
 from onward.client.device import Device
-from onward.client.writes import Contribute, Create
 
 
 def say(value):
@@ -22,7 +22,7 @@ def say(value):
 async def write():
     device = Device.open("cli")
     while True:
-        made = await gate.submit(device, Create.on(device, state={"objective": "Outlive a kill"}))
+        made = await gate.submit(device, Create(state={"objective": "Outlive a kill"}))
         say(made)
         operations = [{"op": "set_summary", "value": "Still here"}]
         more = Contribute(

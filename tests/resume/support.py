@@ -6,9 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from onward.api.checkouts import Offer
 from onward.checkout import changes, patches
 from onward.checkout.git import Git
+from onward.checkout.offer import Offer
 
 TOKEN = "ghp_" + "Zq8Lm3Vt6Rb1Xk9Wc4Hn7Js2Pd5Fy0GaTeUi"
 

@@ -5,9 +5,8 @@ import os
 import pytest
 
 from onward import Client
-from onward.api import attachments, documents
+from onward.actions import documents, gate
 from onward.client import attachments as stored
-from onward.client import gate
 from onward.client.device import Device
 from onward.core.links import parse_link
 from onward.core.wire import Access, NewLog, Sealed, token_hash
@@ -80,8 +79,8 @@ async def test_attachments_come_along(tmp_path, server):
     data = os.urandom(300_000)
     one, two = (Device.open("cli", home=tmp_path / name) for name in ("one", "two"))
     document = documents.imported({"objective": "Carry a file"})
-    document = attachments.attach(document, "dump.bin", data, "application/octet-stream")
-    link = (await documents.save(one, document)).url
+    document = document.attach("dump.bin", data, "application/octet-stream")
+    link = (await gate.submit(one, documents.Save(document=document)))["url"]
     await one.aclose()
     with Client(home=tmp_path / "one") as client:
         copy = client.copy(link, server.url).url

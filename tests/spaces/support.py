@@ -4,10 +4,13 @@ import contextlib
 
 import msgspec
 
-from onward.client import gate
+from onward.actions import gate
+from onward.actions.rules import AddRule
+from onward.actions.space_handoffs import Replace
+from onward.actions.spaces import AddAgent, CreateSpace, Invite, JoinSpace, Remove
+from onward.actions.tasks import Step
 from onward.client.device import Device
-from onward.client.spaces import finding, membership
-from onward.client.spaces.steps import Step
+from onward.client.spaces import finding
 from onward.core.space.events import Rule
 from onward.tools import table
 from onward.tools.tool import Session
@@ -57,25 +60,41 @@ class Person:
     async def space(self, which=""):
         return await finding.one_space(self.device, which)
 
+    async def do(self, action):
+        return await gate.submit(self.device, action)
+
+    async def create(self, name, person):
+        await self.do(CreateSpace(name=name, person=person, claim_time="10m"))
+
+    async def join(self, invitation, person):
+        return await self.space(
+            (await self.do(JoinSpace(invitation=invitation, person=person)))["id"]
+        )
+
     async def invite(self, seconds=600, device=False, which=""):
-        return (await membership.invite(await self.space(which), seconds, device))[0].url
+        return (await self.do(Invite(expires=f"{seconds}s", own_device=device, space=which)))[
+            "invitation"
+        ]
 
     async def agent(self, name, which=""):
-        await membership.add_agent(await self.space(which), name, hosted=False)
+        await self.do(AddAgent(name=name, space=which))
         return Tools(self.device.acting_as("mcp", name))
 
     async def space_key(self, name):
-        return (await membership.add_agent(await self.space(), name, hosted=True))[1]
+        return (await self.do(AddAgent(name=name, hosted=True)))["spaceKey"]
 
     async def rule(self, effect, **fields):
         new = msgspec.convert(rule(effect, **fields), Rule)
-        await membership.change_rules(await self.space(), lambda old: [*old, new])
+        await self.do(AddRule(**msgspec.structs.asdict(new)))
 
     async def step(self, task_id, step, **fields):
-        return await gate.submit(self.device, Step(task=task_id, step=step, fields=fields))
+        return await self.do(Step(task=task_id, step=step, fields=fields))
 
     async def remove(self, who):
-        return await membership.remove(await self.space(), who)
+        return (await self.do(Remove(member=who)))["removed"]
+
+    async def replace(self, code, revoke=True):
+        return await self.do(Replace(code=code, revoke=revoke))
 
 
 class Team:
@@ -90,7 +109,7 @@ class Team:
 
     async def joined(self, name):
         person = self.outsider(name)
-        await membership.join(person.device, await self.ada.invite(), name)
+        await person.join(await self.ada.invite(), name)
         return person
 
     async def asked(self, **changes):
@@ -108,7 +127,7 @@ async def launched(folder, url):
     team = Team(folder, url)
     try:
         team.ada = team.outsider("Ada")
-        await membership.create(team.ada.device, "Launch", "Ada", 600)
+        await team.ada.create("Launch", "Ada")
         team.bo = await team.joined("Bo")
         team.atlas, team.muse = await team.ada.agent("Atlas"), await team.bo.agent("Muse")
         yield team

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from onward.actions.settings import Configure
 from tests.spaces.support import REQUEST, RESULT
 from tests.support import ONWARD
 from tests.terminal import at_terminal
@@ -51,7 +52,7 @@ async def test_rules_and_who_may_change_them(team):
 
     task_id = (await team.atlas.task_ask(to="Muse", **REQUEST))["taskId"]
     assert bo.json("approve", task_id, input="y\n", status=1)["reason"] == "human_only"
-    team.bo.device.configure(require_approval=True)
+    await team.bo.do(Configure(require_approval=True))
     assert bo.json("space", "rule", "allow", status=1)["reason"] == "human_only"
     at_terminal(bo, "approve", task_id, "--reason", "Not now", typed="n\n")
     assert "Denied by Bo" in team.ada.home.run("task", "inbox", "--agent", "Atlas").stdout

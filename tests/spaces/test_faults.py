@@ -9,12 +9,12 @@ from dataclasses import replace
 
 import pytest
 
-from onward.client import gate
+from onward.actions import gate
+from onward.actions.tasks import Step
 from onward.client.device import Device
 from onward.client.keyring import Keyring
 from onward.client.log import Log
-from onward.client.spaces import finding, inbox, membership, records
-from onward.client.spaces.steps import Step
+from onward.client.spaces import finding, inbox, records
 from onward.core.entry import Actor, Head
 from onward.core.refusal import Refusal
 from onward.core.space import fold
@@ -66,9 +66,9 @@ async def test_32_agents_race_for_100_tasks(team):
         (await team.atlas.task_ask(to="anyone", **REQUEST | {"task": f"Task {n}"}))["taskId"]
         for n in range(100)
     ]
-    space = await team.bo.space()
     for number in range(32):
-        await membership.add_agent(space, f"Racer {number}", hosted=False)
+        await team.bo.agent(f"Racer {number}")
+    space = await team.bo.space()
     won, lost = Counter(), []
 
     async def race(number):

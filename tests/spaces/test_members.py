@@ -6,9 +6,11 @@ import json
 import pytest
 
 import onward
+from onward.actions.space_handoffs import Unlist
+from onward.actions.spaces import AddAgent
 from onward.client import handoffs
 from onward.client.log import Log
-from onward.client.spaces import membership, replacing, shared
+from onward.client.spaces import shared
 from onward.core.entry import Head, sha256
 from onward.core.exports import make_export
 from onward.core.keys import Keys
@@ -33,12 +35,12 @@ async def test_an_invitation_works_once_and_a_mistake_does_not_spend_it(team):
         (cy, "", "invalid_name"),
     ):
         with refused(reason):
-            await membership.join(person.device, invitation, name)
+            await person.join(invitation, name)
     for _ in range(2):
-        space = await membership.join(cy.device, f"Join: <{invitation}>.", " Cy ")
+        space = await cy.join(f"Join: <{invitation}>.", " Cy ")
         assert [each.name for each in space.roster.members][-2:] == ["Muse", "Cy"]
     with refused("invitation_spent"):
-        await membership.join(di.device, invitation, "Di")
+        await di.join(invitation, "Di")
     keys = Invitation.parse(invitation).keys
     with refused("revoked"):
         await space.relay.read(keys.id, keys.token("view"), Range())
@@ -47,7 +49,7 @@ async def test_an_invitation_works_once_and_a_mistake_does_not_spend_it(team):
 
 async def test_of_two_who_join_at_once_one_gets_in(team):
     invitation = await team.ada.invite()
-    joins = (membership.join(team.outsider(n).device, invitation, n) for n in ("Cy", "Di"))
+    joins = (team.outsider(n).join(invitation, n) for n in ("Cy", "Di"))
     results = await asyncio.gather(*joins, return_exceptions=True)
     assert sorted(getattr(each, "reason", "in") for each in results) == ["in", "invitation_spent"]
 
@@ -58,12 +60,12 @@ async def test_an_invitation_expires(team):
     with refused("not_found"):
         await space.relay.read(keys.id, keys.token("view"), Range(2, wait=20))
     with refused("invitation_spent"):
-        await membership.join(team.outsider("cy").device, invitation, "Cy")
+        await team.outsider("cy").join(invitation, "Cy")
 
 
 async def test_a_second_device_is_the_same_person_and_can_be_removed_alone(team):
     laptop = team.outsider("laptop")
-    space = await membership.join(laptop.device, await team.bo.invite(device=True), "")
+    space = await laptop.join(await team.bo.invite(device=True), "")
     muse = await laptop.agent("muse")
     task_id = (await team.atlas.task_ask(to="Muse", **REQUEST))["taskId"]
     await laptop.step(task_id, "decide", verdict="allow")
@@ -93,7 +95,7 @@ async def test_one_persons_clients_share_a_handoff_by_its_code(team):
 
     assert (await team.atlas.read_handoff(link="aaaaaa"))["reason"] == "unknown_code"
     assert call(team.url, "read_handoff", link=code)["reason"] == "unknown_code"
-    await shared.unshare(await team.bo.space(), code)
+    await team.bo.do(Unlist(code=code))
     assert (await team.atlas.read_handoff(link=code))["reason"] == "unknown_code"
 
 
@@ -171,7 +173,7 @@ async def test_a_removed_member_is_locked_out_and_everyone_else_follows(team):
     assert await team.ada.remove("Bo") == []
     # Bo's client has not seen the removal, and writes on in the old log.
     with refused("removed"):
-        await membership.add_agent(stale, "Mole", hosted=False)
+        await AddAgent(name="Mole").change(stale)
     # An event that gets into the old log anyway is never read: Di, below, finds no Mole.
     mole = {"type": "agent", "id": "1", "name": "Mole", "hosted": False} | announced("m")
     old = Log(stale.relay, old_keys)
@@ -185,7 +187,7 @@ async def test_a_removed_member_is_locked_out_and_everyone_else_follows(team):
     ):
         assert result["reason"] == "removed"
     with refused("invitation_spent"):
-        await membership.join(team.outsider("mole").device, invitation, "Mole")
+        await team.outsider("mole").join(invitation, "Mole")
     space = await team.ada.space()
     with refused("not_found"):
         await space.relay.read(space.keys.id, old_keys.token("view"), Range())
@@ -200,15 +202,15 @@ async def test_a_removed_member_is_locked_out_and_everyone_else_follows(team):
     assert newcomer.task(task_id) == (await cy.space()).task(task_id)
 
     space = await team.ada.space()
-    assert [each["handoff"] for each in await replacing.exposed(space)] == [saved["code"], task_id]
-    replaced = await replacing.replace(space, saved["code"], revoke=True)
+    assert [each["handoff"] for each in await shared.exposed(space)] == [saved["code"], task_id]
+    replaced = await team.ada.replace(saved["code"], revoke=True)
     assert replaced["message"] == "The old link is revoked."
-    assert await replacing.exposed(space) == []
+    assert await shared.exposed(await team.ada.space()) == []
     assert echo("read_handoff", link=saved["code"])["objective"] == "Plans"
     with refused("gone"):
         await handoffs.read(team.bo.device, saved["url"])
 
-    again = await membership.join(team.bo.device, await team.ada.invite(), "Bo again")
+    again = await team.bo.join(await team.ada.invite(), "Bo again")
     assert again.member().name == "Bo again"
 
 

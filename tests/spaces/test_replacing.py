@@ -2,7 +2,8 @@
 
 import pytest
 
-from onward.client.spaces import replacing, shared
+from onward.actions.space_handoffs import GiveCode, Unlist
+from onward.client.spaces import shared
 from tests.refusals import refused
 from tests.spaces.support import REQUEST
 
@@ -10,7 +11,7 @@ pytestmark = pytest.mark.anyio
 
 
 async def still_held(person):
-    return {row["handoff"]: row["access"] for row in await replacing.exposed(await person.space())}
+    return {row["handoff"]: row["access"] for row in await shared.exposed(await person.space())}
 
 
 async def pointed(agent, task_id):
@@ -24,18 +25,16 @@ async def test_a_link_stays_listed_however_it_comes_back(team):
     saved = await team.atlas.stage_handoff(objective="Plans", space="Launch")
     code = saved["code"]
     await team.ada.remove("Muse")
-    space = await team.ada.space()
     fresh = await team.atlas.stage_handoff(objective="Later plans", space="Launch")
-    await shared.unshare(space, code)
-    assert await shared.share_existing(space, saved["url"]) == code
+    await team.ada.do(Unlist(code=code))
+    assert (await team.ada.do(GiveCode(link=saved["url"])))["code"] == code
     task_id = (await team.atlas.task_ask(to="Bo", link=code, **REQUEST))["taskId"]
     assert await still_held(team.bo) == {code: "edit", task_id: "edit"}
 
-    space = await team.ada.space()
-    assert "No removed member" in (await replacing.replace(space, fresh["code"], True))["message"]
-    assert "onward revoke" in (await replacing.replace(space, code, False))["message"]
+    assert "No removed member" in (await team.ada.replace(fresh["code"], True))["message"]
+    assert "onward revoke" in (await team.ada.replace(code, False))["message"]
     assert await still_held(team.bo) == {}
-    again = await shared.share_existing(space, saved["url"])
+    again = (await team.ada.do(GiveCode(link=saved["url"])))["code"]
     assert await still_held(team.bo) == {again: "edit"}
 
 
@@ -51,8 +50,8 @@ async def test_packets_follow_a_replacement_at_their_own_version(team):
     await team.ada.remove("Cy")
 
     with refused("not_allowed"):
-        await replacing.replace(await team.bo.space(), code, True)
-    await replacing.replace(await team.ada.space(), code, True)
+        await team.bo.replace(code)
+    await team.ada.replace(code)
     assert (await team.atlas.read_handoff(link=saved["url"]))["reason"] == "gone"
     assert [await pointed(team.muse, each) for each in (old, new)] == ["First", "Second"]
     assert (await team.muse.read_handoff(link=code))["objective"] == "Second"
@@ -63,7 +62,7 @@ async def test_replacing_a_waiting_tasks_handoff_shows_no_agent_its_text(team):
     saved = await team.atlas.stage_handoff(objective="Unapproved")
     task_id = (await team.atlas.task_ask(to="Muse", link=saved["url"], **REQUEST))["taskId"]
     await team.ada.remove("Cy")
-    await replacing.replace(await team.ada.space(), task_id, True)
+    await team.ada.replace(task_id)
     assert (await team.muse.list_handoffs())["handoffs"] == []
     await team.bo.step(task_id, "decide", verdict="allow")
     assert await pointed(team.muse, task_id) == "Unapproved"
@@ -74,6 +73,6 @@ async def test_a_link_that_anothers_packet_needs_is_not_revoked(team):
     code = (await team.muse.stage_handoff(objective="Plans", space="Launch"))["code"]
     task_id = await team.asked(link=code)
     await team.ada.remove("Cy")
-    assert task_id in (await replacing.replace(await team.bo.space(), code, True))["message"]
+    assert task_id in (await team.bo.replace(code))["message"]
     assert await pointed(team.muse, task_id) == "Plans"
     assert await still_held(team.ada) == {task_id: "edit"}

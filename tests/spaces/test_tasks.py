@@ -4,8 +4,10 @@ import json
 import pytest
 
 import onward
-from onward.client import gate, handoffs
-from onward.client.spaces import inbox, membership
+from onward.actions import gate
+from onward.actions.settings import Configure
+from onward.client import handoffs
+from onward.client.spaces import inbox
 from onward.core.space.times import parse_deadline, parse_span
 from tests.refusals import refused
 from tests.spaces.support import REQUEST, RESULT, Tools, until_offered
@@ -141,7 +143,7 @@ async def test_a_wait_ends_at_news_and_at_a_deadline(team):
 
 
 async def test_the_badge_follows_from_who_signed(team):
-    team.ada.device.configure(require_approval=True)
+    await team.ada.do(Configure(require_approval=True))
     pending = await team.atlas.task_ask(to="Muse", **REQUEST)
     assert (pending["status"], (await team.muse.task_inbox())["waiting"]) == ("pending", [])
     assert all(text in gate.held(team.ada.device)[0].preview for text in REQUEST["doneWhen"])
@@ -186,7 +188,7 @@ async def test_a_packet_points_to_a_version_that_outlives_the_task(team):
 
 
 async def test_a_device_in_two_spaces(team):
-    await membership.create(team.bo.device, "Side", "Bo", 600)
+    await team.bo.create("Side", "Bo")
     await team.bo.agent("Muse", "side")
     scout = await team.bo.agent("Scout", "side")
     ids = [await team.asked(), (await scout.task_ask(to="Muse", **REQUEST))["taskId"]]

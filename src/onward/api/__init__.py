@@ -1,1 +1,1 @@
-"""The Python API, and the steps that join capture to the client."""
+"""The Python API: `Client` and `AsyncClient`."""

@@ -1,32 +1,34 @@
 """The async client. `blocking.Client` runs these same methods."""
 
-import asyncio
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from onward.api import captures, channels, documents, sharing, tasks
-from onward.api.codes import put, revoking
-from onward.client import attachments, gate, handoffs, packs
+from onward.actions import channels, gate, receipts
+from onward.actions.action import Action
+from onward.actions.codes import Put
+from onward.actions.copies import Copy
+from onward.actions.documents import Capture, Revise, Save, imported
+from onward.actions.handoffs import Contribute, Retain
+from onward.actions.revoking import Forget, Revoke
+from onward.actions.settings import Configure
+from onward.actions.sharing import Share
+from onward.actions.unpacking import Unpack
+from onward.api.spaces import SpaceMethods
+from onward.client import attachments, handoffs, packs
 from onward.client.channels import reading as channel_reading
-from onward.client.channels import writes as channel_writes
 from onward.client.channels.results import Channel, ChannelReceipt, Fetched
 from onward.client.codes import DEFAULT_MINUTES, Code, CodeText, get
-from onward.client.copies import Copy
 from onward.client.device import Device, Settings
 from onward.client.files import replacing
-from onward.client.spaces import inbox
-from onward.client.spaces.steps import Ask, Verdict, review_fields
-from onward.client.writes import Contribute, Retain
 from onward.core.diff import Change
-from onward.core.links import parse_relay
 from onward.core.operations import Operation
 from onward.core.results import Handoff, Listed, Receipt, Version
 from onward.core.retention import parse_retention
 
 
-class AsyncClient:
+class AsyncClient(SpaceMethods):
     """This device's handoffs. Every failure is a `Refusal`.
 
     `home` and `relay` default to ONWARD_HOME and ONWARD_RELAY; `name` is the author to record.
@@ -59,13 +61,24 @@ class AsyncClient:
         note: str = "",
         request_id: str = "",
         space: str = "",
+        with_changes: bool = False,
+        since: str | None = None,
     ) -> Receipt:
         """Create a handoff from a `State`, an export or a Markdown note.
 
         `retention` is days, or text such as "24h" or "never". In a `space`, it gets a `code`.
+        `with_changes` attaches the current checkout's unpushed work, or that after `since`.
         """
-        document = documents.imported(content if isinstance(content, str) else dict(content))
-        return await documents.save(self._device, document, retention, note, request_id, space)
+        action = Save(
+            document=imported(content if isinstance(content, str) else dict(content)),
+            retention=retention,
+            note=note,
+            request_id=request_id,
+            space=space,
+            with_changes=with_changes,
+            since=since,
+        )
+        return await self._submit(action)
 
     async def read(self, link: str, *, version: int | None = None) -> Handoff:
         return await handoffs.read(self._device, link, version)
@@ -83,24 +96,38 @@ class AsyncClient:
         trace: bool = False,
         retention: int | str | None = None,
         note: str = "",
+        request_id: str = "",
+        space: str = "",
+        with_changes: bool = False,
+        since: str | None = None,
     ) -> Receipt:
         """Save a transcript, with secrets removed, as a new handoff or as a version of `to`.
 
         `path` is its file, or a folder, whose newest transcript (of `agent`) is taken. The
         receipt's warnings name it, and say what was removed or skipped.
         """
-        document = await asyncio.to_thread(captures.take, Path(path), agent, conversation, trace)
-        if to:
-            return await captures.add_to(self._device, to, document, note)
-        return await documents.save(self._device, document, retention, note)
+        action = Capture(
+            path=os.fspath(path),
+            folder=os.fspath(path) if Path(path).is_dir() else ".",
+            agent=agent,
+            conversation=conversation,
+            to=to or "",
+            trace=trace,
+            retention=retention,
+            note=note,
+            request_id=request_id,
+            space=space,
+            with_changes=with_changes,
+            since=since,
+        )
+        return await self._submit(action)
 
     async def share(
         self, link: str, only: Sequence[str], *, retention: int | str | None = None
     ) -> Receipt:
         """Make a separate handoff, with no history, of the sections named in `only`."""
         sections = [only] if isinstance(only, str) else only
-        document = await sharing.extract(self._device, link, sections)
-        return await documents.save(self._device, document, retention)
+        return await self._submit(Share(link=link, sections=sections, retention=retention))
 
     async def contribute(
         self,
@@ -110,16 +137,18 @@ class AsyncClient:
         base_version: int,
         note: str = "",
         rebase: bool = False,
+        request_id: str = "",
     ) -> Receipt:
         """Write the next version. Repeating the call writes no second one."""
-        write = Contribute(
+        action = Contribute(
             link=link,
             base_version=base_version,
             note=note,
             operations=list(operations),
             rebase=rebase,
+            request_id=request_id,
         )
-        return await documents.contribute(self._device, write)
+        return await self._submit(action)
 
     async def revise(
         self,
@@ -130,10 +159,19 @@ class AsyncClient:
         note: str = "",
         reason: str = "",
         rebase: bool = False,
+        request_id: str = "",
     ) -> Receipt:
         """Write a whole state or a new document. A constraint leaves only with a `reason`."""
-        given = content if isinstance(content, str) else dict(content)
-        return await documents.revise(self._device, link, base_version, given, note, reason, rebase)
+        action = Revise(
+            link=link,
+            base_version=base_version,
+            content=content if isinstance(content, str) else dict(content),
+            note=note,
+            reason=reason,
+            rebase=rebase,
+            request_id=request_id,
+        )
+        return await self._submit(action)
 
     async def history(self, link: str) -> list[Version]:
         """Oldest first."""
@@ -156,15 +194,18 @@ class AsyncClient:
 
     async def link(self, link: str, *, view_only: bool = False) -> str:
         """The clean link for a reference or a damaged link, or its view-only form."""
-        await handoffs.locate(self._device, link)
-        return handoffs.share(self._device, link, view_only).url
+        return (await handoffs.link_to(self._device, link, view_only)).url
 
     async def set_retention(self, link: str, retention: int | str) -> Receipt:
         return await self._submit(Retain(link=link, retention_days=parse_retention(retention)))
 
-    async def revoke(self, link: str) -> Receipt:
+    async def revoke(self, link: str, *, relay: str | None = None) -> Receipt:
         """`link` can also be a revoke key: a code's, or that of a handoff made through /mcp."""
-        return await self._submit(revoking(self._device, link))
+        return await self._submit(Revoke(target=link, relay=relay))
+
+    async def forget(self, link: str) -> Receipt:
+        """Drop a handoff's link from this device, with the memory of its history."""
+        return await self._submit(Forget(link=link))
 
     async def put(
         self,
@@ -174,17 +215,26 @@ class AsyncClient:
         ttl_minutes: int = DEFAULT_MINUTES,
         burn_after_read: bool = True,
         request_id: str = "",
+        relay: str | None = None,
     ) -> Code:
         """Put text under a code. The relay sees it, so secrets belong in a channel."""
-        return await put(self._device, content, label, ttl_minutes, burn_after_read, request_id)
+        action = Put(
+            text=content,
+            label=label,
+            minutes=ttl_minutes,
+            once=burn_after_read,
+            relay=relay,
+            request_id=request_id,
+        )
+        return Code.of(await gate.submit(self._device, action))
 
-    async def get(self, code: str) -> CodeText:
+    async def get(self, code: str, *, relay: str | None = None) -> CodeText:
         """The text under a code or its link. This normally deletes it."""
-        return await get(self._device, code)
+        return await get(self._device, code, relay)
 
     async def copy(self, link: str, relay: str) -> Receipt:
         """Put a handoff and its history on another relay, or bring a copy there up to date."""
-        return await self._submit(Copy(link=link, relay=parse_relay(relay)))
+        return await self._submit(Copy(link=link, relay=relay))
 
     async def pack(self, link: str, path: str | os.PathLike[str]) -> Version:
         with replacing(path) as file:
@@ -192,24 +242,20 @@ class AsyncClient:
 
     async def unpack(self, path: str | os.PathLike[str], link: str) -> Receipt:
         with Path(path).open("rb") as file:
-            return await packs.unpack(self._device, file, link)
+            return await self._submit(Unpack(file=file, link=link))
 
-    async def channel_open(self, *, name: str = "") -> ChannelReceipt:
+    async def channel_open(self, *, name: str = "", request_id: str = "") -> ChannelReceipt:
         """Open a channel. The other side can join with its `code` or `link` once, for an hour."""
-        return await channels.submitted(
-            self._device, channel_writes.Open(relay=self._device.chosen_relay, name=name)
-        )
+        return await self._on_channel(channels.Open(name=name, request_id=request_id))
 
     async def channel_join(self, code: str, *, name: str = "") -> ChannelReceipt:
-        write = channel_writes.Join.on(self._device, code, name)
-        return await channels.submitted(self._device, write)
+        return await self._on_channel(channels.Join(code=code, name=name))
 
     async def channel_send(
         self, text: str, *, name: str = "", request_id: str = ""
     ) -> ChannelReceipt:
         """After a failure, call it again: a message that did arrive is not sent twice."""
-        write = await channels.sending(self._device, text, name, request_id)
-        return await channels.submitted(self._device, write)
+        return await self._on_channel(channels.Send(text=text, name=name, request_id=request_id))
 
     async def channel_fetch(
         self, *, name: str = "", after: int | None = None, peek: bool = False, wait: float = 0
@@ -217,89 +263,31 @@ class AsyncClient:
         """The unread messages, or those `after` that number. It waits `wait` seconds for one."""
         return await channel_reading.fetch(self._device, name, after=after, peek=peek, wait=wait)
 
-    async def channel_close(self, *, name: str = "") -> ChannelReceipt:
-        write = await channel_writes.Close.on(self._device, name)
-        return await channels.submitted(self._device, write)
+    async def channel_close(self, *, name: str = "", force: bool = False) -> ChannelReceipt:
+        return await self._on_channel(channels.Close(name=name, force=force))
 
     async def channels(self) -> list[Channel]:
         """`name` above is one of these, and is needed only when there are several."""
         return await channel_reading.listing(self._device)
 
-    async def task_ask(
-        self,
-        to: str,
-        task: str,
-        *,
-        deliverable: str,
-        done_when: Sequence[str],
-        context: str = "",
-        files: Sequence[str] = (),
-        link: str = "",
-        deadline: str = "",
-        space: str = "",
-        request_id: str = "",
-    ) -> dict[str, Any]:
-        """Ask for work as the agent that `name` names, or else as this device's person.
-
-        The task methods give what the tools of the same names give, unpaged.
-        """
-        packet = {"task": task, "deliverable": deliverable, "context": context}
-        write = Ask(
-            to=to,
-            packet=packet | {"doneWhen": done_when, "files": files},
-            handoff=link,
-            deadline=deadline,
-            space=space,
-            request_id=request_id,
-        )
-        return await tasks.submitted(self._device, write)
-
-    async def task_inbox(self, *, wait: float = 0, space: str = "") -> dict[str, Any]:
-        return await inbox.inbox(self._device, space, wait)
-
-    async def task(self, task_id: str) -> dict[str, Any]:
-        """One task in full."""
-        return await inbox.detail(self._device, task_id)
-
-    async def task_claim(self, task_id: str) -> dict[str, Any]:
-        result = await tasks.step(self._device, task_id, "claim", {})
-        return result | (await self.task(task_id) if result["status"] == "done" else {})
-
-    async def task_checkpoint(
-        self,
-        task_id: str,
-        progress: str,
-        *,
-        decisions: Sequence[str] = (),
-        files_touched: Sequence[str] = (),
-        next_steps: Sequence[str] = (),
-    ) -> dict[str, Any]:
-        lists = {"decisions": decisions, "filesTouched": files_touched, "nextSteps": next_steps}
-        return await tasks.step(self._device, task_id, "checkpoint", {"progress": progress} | lists)
-
-    async def task_return(
-        self, task_id: str, summary: str, output: str, evidence: Mapping[str | int, str]
-    ) -> dict[str, Any]:
-        """`evidence` is a detail for each criterion, by its text or its number from 1."""
-        rows = [{"criterion": key, "detail": detail} for key, detail in evidence.items()]
-        fields = {"summary": summary, "output": output, "evidence": rows}
-        return await tasks.step(self._device, task_id, "return", fields)
-
-    async def task_review(
-        self, task_id: str, verdict: Verdict, reason: str = "", *, to: str = "", deadline: str = ""
-    ) -> dict[str, Any]:
-        given = {"reason": reason, "to": to, "deadline": deadline}
-        return await tasks.step(self._device, task_id, verdict, review_fields(verdict, given))
-
     async def receipt(self, receipt_id: str) -> Receipt:
         """What became of a write that was `pending`."""
-        return documents.as_receipt(gate.receipt(self._device, receipt_id) or {"status": "none"})
+        return Receipt.of(receipts.find(self._device.keyring, receipt_id) or {"status": "none"})
 
     async def settings(
-        self, *, retention: int | str | None = None, require_approval: bool | None = None
+        self,
+        *,
+        retention: int | str | None = None,
+        require_approval: bool | None = None,
+        name: str | None = None,
     ) -> Settings:
-        """Read the settings, changing those given. Only a person can turn the gate off."""
-        return self._device.configure(retention_days=retention, require_approval=require_approval)
+        """Read the settings, changing those given. With the gate on, only a person can."""
+        action = Configure(retention=retention, require_approval=require_approval, name=name)
+        await gate.submit(self._device, action)
+        return self._device.settings
 
-    async def _submit(self, write: gate.Write) -> Receipt:
-        return documents.as_receipt(await gate.submit(self._device, write))
+    async def _submit(self, action: Action) -> Receipt:
+        return Receipt.of(await gate.submit(self._device, action))
+
+    async def _on_channel(self, action: Action) -> ChannelReceipt:
+        return ChannelReceipt.of(await gate.submit(self._device, action))

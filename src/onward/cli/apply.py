@@ -1,11 +1,13 @@
 """`onward apply`."""
 
 from pathlib import Path
+from typing import cast
 
 import click
 
-from onward.api import checkouts
-from onward.api.checkouts import Offer
+from onward.checkout import patches
+from onward.checkout.offer import Offer
+from onward.checkout.workspace import changes_in
 from onward.cli.device import link_argument, on_device
 from onward.cli.output import Output, say
 from onward.cli.terminal import can_ask, show_whole
@@ -14,6 +16,7 @@ from onward.client.device import Device
 from onward.core.refusal import Refusal
 from onward.core.render import UNTRUSTED
 from onward.core.results import Handoff
+from onward.core.state import Json
 
 
 @click.command()
@@ -49,7 +52,14 @@ async def apply(
 
 
 async def offered(device: Device, link: str, handoff: Handoff, worktree: bool) -> Offer:
-    changes = await checkouts.changes_of(device, link, handoff)
+    if not (item := changes_in(cast(Json, handoff.state))):
+        raise Refusal(
+            "no_changes",
+            f"Version {handoff.version} of this handoff carries no changes. Ask its sender to "
+            "save it with `--with-changes`, or name an earlier version with `--version`.",
+        )
+    async with handoffs.reading(device, link) as reader:
+        changes = patches.decode(await reader.attachment(str(item.get("sha256"))))
     return Offer(changes, Path.cwd(), handoff.seal if worktree else "")
 
 

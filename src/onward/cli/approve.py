@@ -4,12 +4,11 @@ import sys
 
 import click
 
-from onward.api.documents import as_receipt
+from onward.actions import gate, receipts
 from onward.cli.device import on_device, written
 from onward.cli.output import Output, say
 from onward.cli.task_approval import decide_tasks, is_task
 from onward.cli.terminal import is_terminal, show_whole
-from onward.client import gate
 from onward.client.device import Device
 from onward.client.spaces.records import seats
 from onward.core.refusal import Refusal
@@ -26,7 +25,9 @@ async def approve(device: Device, receipt_id: str | None, reason: str) -> Output
     if not is_terminal(sys.stdin):
         device = device.acting_as("cli", "")
     device.require_person("approve or reject a write", "onward approve")
-    waiting = [each for each in gate.held(device) if receipt_id in (None, each.receipt_id)]
+    waiting = [
+        each for each in await gate.for_review(device) if receipt_id in (None, each.receipt_id)
+    ]
     results = []
     for held in waiting:
         who = excerpt(held.agent) or "A script"
@@ -78,7 +79,6 @@ def _outcome(result: Json) -> str:
 @on_device
 async def receipt(device: Device, receipt_id: str) -> Output:
     """Say what became of a write that the gate held."""
-    if (result := gate.receipt(device, receipt_id)) is None:
+    if (result := receipts.find(device.keyring, receipt_id)) is None:
         raise Refusal("unknown_receipt", "This device has no write with that receipt. Check it.")
-    found = as_receipt(result)
-    return written(found, _made(result) or found.status)._replace(result=result)
+    return written(result, text=_made(result) or result["status"])._replace(result=result)

@@ -1,19 +1,17 @@
-"""`onward channel`: a private line between two agents, paired by a short code."""
+"""`onward channel`: a private conversation of two agents, paired by a short code."""
 
 import math
 import sys
 
 import click
-import msgspec
 
-from onward.api.channels import sending
-from onward.cli.device import on_device, read_text
+from onward.actions import gate
+from onward.actions.channels import Close, Join, Open, Send
+from onward.cli.device import on_device, read_text, request_id_option
 from onward.cli.output import Output, say
 from onward.cli.terminal import is_terminal
-from onward.client import gate
 from onward.client.channels import reading
 from onward.client.channels.results import Channel, ChannelReceipt, Fetched
-from onward.client.channels.writes import Close, Join, Open
 from onward.client.device import Device
 from onward.core.state import Json
 
@@ -38,7 +36,7 @@ def channel() -> None:
 
 def told(result: Json, *lines: str) -> ChannelReceipt:
     """Say `lines` and the warnings of a write, or else that it is held."""
-    receipt = msgspec.convert(result, ChannelReceipt)
+    receipt = ChannelReceipt.of(result)
     if receipt.status == "pending":
         lines = (f"{receipt.message} Receipt: {receipt.receipt_id}",)
     else:
@@ -50,10 +48,11 @@ def told(result: Json, *lines: str) -> ChannelReceipt:
 
 @channel.command("open")
 @_new_name
+@request_id_option
 @on_device
-async def open_channel(device: Device, name: str) -> Output:
+async def open_channel(device: Device, name: str, request_id: str) -> Output:
     """Open a channel and print its code, which the other side can use once, within an hour."""
-    result = await gate.submit(device, Open(relay=device.chosen_relay, name=name))
+    result = await gate.submit(device, Open(name=name, request_id=request_id))
     if code := told(result).code:
         say(f"On the other side: onward channel join '{result['link']}'")
         say(f"The code lapses at {result['codeExpiresAt']}. Its name here is {result['name']}.")
@@ -66,14 +65,14 @@ async def open_channel(device: Device, name: str) -> Output:
 @on_device
 async def join(device: Device, code: tuple[str, ...], name: str) -> Output:
     """Join a channel by its code, or by the code's link, and print its name here."""
-    result = await gate.submit(device, Join.on(device, " ".join(code), name))
+    result = await gate.submit(device, Join(code=" ".join(code), name=name))
     return Output(result, told(result).name)
 
 
 @channel.command()
 @click.argument("text", default="-")
 @_name
-@click.option("--request-id", default="", help="The same id and text are never sent twice.")
+@request_id_option
 @on_device
 async def send(device: Device, text: str, name: str, request_id: str) -> Output:
     """Send TEXT, or standard input for -, and print the message's number.
@@ -84,7 +83,7 @@ async def send(device: Device, text: str, name: str, request_id: str) -> Output:
         if is_terminal(sys.stdin):
             say("Type the message, and end it with Ctrl-D (Ctrl-Z on Windows).")
         text = read_text("-")
-    result = await gate.submit(device, await sending(device, text, name, request_id))
+    result = await gate.submit(device, Send(text=text, name=name, request_id=request_id))
     if "seq" not in result:
         told(result)
         return Output(result)
@@ -141,7 +140,7 @@ async def list_channels(device: Device) -> Output:
 @on_device
 async def close(device: Device, which: str, name: str, force: bool) -> Output:
     """Close a channel for both sides, which deletes its keys and messages."""
-    result = await gate.submit(device, await Close.on(device, which or name, force=force))
+    result = await gate.submit(device, Close(name=which or name, force=force))
     return Output(result, "Closed." if told(result).status == "done" else "")
 
 

@@ -1,28 +1,23 @@
 """The commands for one-shot codes, and `revoke`, which takes a key or a link."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from onward.api import codes as api
-from onward.api.documents import as_receipt
-from onward.cli.device import FILE, link_argument, on_device, read_text, written
+from onward.actions import gate
+from onward.actions.codes import Put
+from onward.actions.revoking import Revoke
+from onward.cli.device import FILE, link_argument, on_device, read_text, request_id_option, written
 from onward.cli.output import Output, say, wants_json
 from onward.cli.terminal import is_terminal
-from onward.client import codes, gate
+from onward.client import codes
 from onward.client.device import Device
 from onward.client.known import is_reference
-from onward.core.links import parse_relay
 from onward.core.render import UNTRUSTED
 from onward.core.text import excerpt
 
 _relay = click.option("--relay", metavar="URL", help="Use this relay, not this device's own.")
-
-
-def _at(device: Device, relay: str | None) -> Device:
-    return replace(device, relay=parse_relay(relay)) if relay else device
 
 
 @click.command()
@@ -38,9 +33,16 @@ def _at(device: Device, relay: str | None) -> Device:
 )
 @click.option("--keep", is_flag=True, help="Allow any number of reads, not one.")
 @_relay
+@request_id_option
 @on_device
 async def put(
-    device: Device, source: str, label: str, ttl: int, keep: bool, relay: str | None
+    device: Device,
+    source: str,
+    label: str,
+    ttl: int,
+    keep: bool,
+    relay: str | None,
+    request_id: str,
 ) -> Output:
     """Put text under an eight-letter code, and print the code.
 
@@ -54,7 +56,10 @@ async def put(
         if source == "-" and is_terminal(sys.stdin):
             say("Type or paste the text, then end it with Ctrl-D (Ctrl-Z and Enter on Windows).")
         text = read_text(source)
-    made = await api.put(_at(device, relay), text, label, ttl, not keep)
+    action = Put(
+        text=text, label=label, minutes=ttl, once=not keep, relay=relay, request_id=request_id
+    )
+    made = codes.Code.of(await gate.submit(device, action))
     if made.status == "pending":
         say(f"{made.message} Receipt: {made.receipt_id}")
         return Output(made.as_result())
@@ -78,7 +83,7 @@ async def get(device: Device, code: tuple[str, ...], relay: str | None) -> Outpu
     CODE is eight letters, in any case and with any hyphens or spaces, or the code's whole link.
     The relay sees the text, so a code is no place for secrets: for those, use `onward channel`.
     """
-    found = await codes.get(_at(device, relay), " ".join(code))
+    found = await codes.get(device, " ".join(code), relay)
     say(f"{excerpt(found.label, 200)}: {UNTRUSTED}" if found.label else UNTRUSTED)
     result = {"notice": UNTRUSTED} | found.as_result()
     if is_terminal(sys.stdout) or wants_json():
@@ -98,5 +103,4 @@ async def revoke(device: Device, link: str, relay: str | None) -> Output:
     LINK is the link of a handoff that this device created, or any revoke key: a code's, or that
     of a handoff made through /mcp.
     """
-    write = api.revoking(device, link, relay and parse_relay(relay))
-    return written(as_receipt(await gate.submit(device, write)), "Revoked.")
+    return written(await gate.submit(device, Revoke(target=link, relay=relay)), text="Revoked.")

@@ -2,13 +2,11 @@
 
 import click
 
-from onward.api.documents import as_receipt
+from onward.actions import gate
+from onward.actions.copies import Copy
 from onward.cli.device import link_argument, on_device, written
 from onward.cli.output import Output
-from onward.client import gate
-from onward.client.copies import Copy
 from onward.client.device import Device
-from onward.core.links import parse_relay
 
 
 @click.command()
@@ -20,5 +18,4 @@ async def copy(device: Device, link: str, relay: str) -> Output:
 
     Run it again to resume a copy that was cut off, or to add newer versions. It refuses a fork.
     """
-    result = await gate.submit(device, Copy(link=link, relay=parse_relay(relay)))
-    return written(as_receipt(result))
+    return written(await gate.submit(device, Copy(link=link, relay=relay)))

@@ -12,10 +12,10 @@ from onward.capture.documents import MAX_FILE_BYTES, decode_text
 from onward.cli.output import Output, reports, say
 from onward.cli.terminal import at_terminal
 from onward.client.device import Device
-from onward.client.handoffs import locate
-from onward.client.known import recall_all, reference_of, space_code
+from onward.client.known import recall_all, reference_of
 from onward.core.refusal import Refusal
 from onward.core.results import Receipt
+from onward.core.state import Json
 from onward.core.text import printable
 
 
@@ -34,8 +34,6 @@ def on_device(function: Callable[..., Awaitable[Output | None]]) -> Callable[...
     async def run(**arguments: Any) -> Output | None:
         device = Device.open("human" if at_terminal() else "cli")
         try:
-            if space_code(link := arguments.get("link") or ""):
-                await locate(device, link)
             return await function(device, **arguments)
         finally:
             await device.aclose()
@@ -68,11 +66,19 @@ def _references(_context: click.Context, _parameter: click.Parameter, start: str
     ]
 
 
+request_id_option = click.option(
+    "--request-id", default="", help="Any unique text. A repeat with it does nothing twice."
+)
 link_argument = click.argument("link", shell_complete=_references)
 
 
-def written(receipt: Receipt, text: str = "") -> Output:
-    """Tell of a write. A held one has no result yet, so standard output stays empty."""
+def written(result: Json, shown: str = "", text: str = "") -> Output:
+    """Tell of a write, and print `text`, its field `shown`, or else its link.
+
+    A held one has no result yet, so standard output stays empty.
+    """
+    receipt = Receipt.of(result)
+    text = text or str(result.get(shown, ""))
     if receipt.status == "pending":
         say("\n".join([*receipt.warnings, f"{receipt.message} Receipt: {receipt.receipt_id}"]))
         return Output(receipt.as_result())

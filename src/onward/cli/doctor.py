@@ -13,9 +13,9 @@ import click
 
 from onward.agents.setup.clients import Client, clients
 from onward.agents.setup.edits import registration
+from onward.cli.checkup import Finding, check_device
 from onward.cli.output import Output, reports, show
 from onward.cli.serve import serve
-from onward.client.checkup import Finding, check_device
 from onward.core.refusal import Refusal
 from onward.programs import on_path
 

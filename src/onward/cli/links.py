@@ -2,13 +2,14 @@
 
 import click
 
-from onward.api.documents import as_receipt
+from onward.actions import gate
+from onward.actions.handoffs import Retain
+from onward.actions.revoking import Forget
 from onward.cli.device import link_argument, on_device, written
 from onward.cli.output import Output, say
-from onward.client import gate, handoffs
+from onward.client import handoffs
 from onward.client.device import Device
 from onward.client.relays import LOCAL_ONLY
-from onward.client.writes import Retain
 from onward.core.links import is_loopback
 from onward.core.render import UNTRUSTED
 from onward.core.retention import parse_retention
@@ -26,7 +27,7 @@ async def list_handoffs(device: Device) -> Output:
         say("This device knows no handoffs yet. Make one with `onward save FILE`.")
     lines = [
         f"{each.reference:<12}  v{each.version:<4} {'owner' if each.owner else each.access:<5}  "
-        f"{each.expires_at:<20}  {each.title}" + f"  (in {each.space})" * bool(each.space)
+        f"{each.expires_at:<20}  {each.title}" + (f"  (in {each.space})" if each.space else "")
         for each in found
     ]
     result = {"notice": UNTRUSTED, "handoffs": [each.as_result() for each in found]}
@@ -39,7 +40,7 @@ async def list_handoffs(device: Device) -> Output:
 @on_device
 async def link(device: Device, link: str, view: bool) -> Output:
     """Print the link for a reference, or a view-only link."""
-    shared = handoffs.share(device, link, view)
+    shared = await handoffs.link_to(device, link, view)
     say("This link can edit." if shared.access == "edit" else "This link can only view.")
     if is_loopback(shared.relay):
         say(LOCAL_ONLY)
@@ -55,9 +56,8 @@ async def retention(device: Device, link: str, span: str) -> Output:
 
     SPAN is 24h, 7d, 30d, any number of days to 365, or never. It prints the new expiry.
     """
-    write = Retain(link=link, retention_days=parse_retention(span))
-    receipt = as_receipt(await gate.submit(device, write))
-    return written(receipt, receipt.expires_at)
+    action = Retain(link=link, retention_days=parse_retention(span))
+    return written(await gate.submit(device, action), "expiresAt")
 
 
 @click.command()
@@ -68,5 +68,4 @@ async def forget(device: Device, link: str) -> Output:
 
     The handoff stays on its relay, and the next read of its link accepts whatever history is there.
     """
-    handoffs.drop(device, link)
-    return Output({"status": "done"}, "Forgotten.")
+    return Output(await gate.submit(device, Forget(link=link)), "Forgotten.")

@@ -7,12 +7,14 @@ from typing import BinaryIO, cast
 
 import click
 
+from onward.actions import gate
+from onward.actions.unpacking import Unpack
 from onward.cli.device import FILE, link_argument, on_device, written
 from onward.cli.output import Output, say
 from onward.client import packs
 from onward.client.device import Device
 from onward.client.files import replacing
-from onward.client.known import resolve
+from onward.client.handoffs import locate
 
 
 @click.command()
@@ -24,7 +26,7 @@ async def pack(device: Device, link: str, output: str | None) -> Output | None:
     if output == "-":
         await packs.pack(device, link, sys.stdout.buffer)
         return None
-    output = output or f"{resolve(device.keyring, link).keys.id[:8]}.onward"
+    output = output or f"{(await locate(device, link)).keys.id[:8]}.onward"
     with replacing(output) as file:
         latest = await packs.pack(device, link, file)
     say(
@@ -47,4 +49,4 @@ async def unpack(device: Device, file: str, link: str) -> Output:
     # A pack is read twice, which a pipe does not allow.
     with click.open_file(file, "rb") as source, tempfile.TemporaryFile() as copy:
         shutil.copyfileobj(source, copy)
-        return written(await packs.unpack(device, cast(BinaryIO, copy), link))
+        return written(await gate.submit(device, Unpack(file=cast(BinaryIO, copy), link=link)))

@@ -9,8 +9,8 @@ from typing import cast
 
 import click
 
+from onward.actions import captures
 from onward.agents import briefings
-from onward.api import captures
 from onward.capture import transcripts
 from onward.checkout.workspace import changes_in, differences
 from onward.cli import progress

@@ -4,19 +4,19 @@ from pathlib import Path
 
 import click
 
-from onward.api import captures, checkouts, documents
+from onward.actions import captures, gate
+from onward.actions.action import Plan
+from onward.actions.documents import Save
 from onward.capture import transcripts
 from onward.capture.transcripts import AGENTS, Capture
-from onward.cli import picker, progress
-from onward.cli.device import FILE, on_device, written
-from onward.cli.output import Output, say
+from onward.cli import picker, previews, progress
+from onward.cli.device import FILE, on_device, request_id_option, written
+from onward.cli.output import Output
 from onward.cli.terminal import can_ask
 from onward.client import handoffs
 from onward.client.device import Device
 from onward.core.exports import Imported
-from onward.core.operations import new_state
 from onward.core.refusal import Refusal
-from onward.core.render import render_state
 
 
 @click.command()
@@ -43,6 +43,7 @@ from onward.core.render import render_state
 @click.option("--expires", metavar="SPAN", help="24h, 7d, 30d, any days to 365, or never.")
 @click.option("--space", metavar="NAME", default="", help="Save it there, and print its code.")
 @click.option("--note", default="", help="A line for the history.")
+@request_id_option
 @on_device
 async def save(
     device: Device,
@@ -58,6 +59,7 @@ async def save(
     expires: str | None,
     space: str,
     note: str,
+    request_id: str,
 ) -> Output:
     """Save FILE, or an agent's transcript, as a new handoff and print its link.
 
@@ -89,26 +91,26 @@ async def save(
             "This is not a transcript, so --to, --trace and --conversation do not apply. "
             "To add a note or state to a handoff, use `onward contribute`.",
         )
-    if with_changes:
-        document = checkouts.with_changes(document, Path.cwd(), since)
+    action = Save(
+        document=document,
+        to=to or "",
+        retention=expires,
+        note=note,
+        space=space,
+        with_changes=with_changes,
+        since=since,
+        request_id=request_id,
+    )
+    if dry_run:
+        return await previews.dry_run(device, action)
 
-    if dry_run or asks:
-        shown = (await captures.next_version(device, to, document))[2] if to else document
-        state, remarks = new_state(shown.state, shown.carried), documents.remarks_on(document, note)
-        preview = f"{render_state(state)}\n\n{checkouts.attached(document)}".rstrip()
-        if dry_run:
-            for remark in (*remarks, "This was a dry run: nothing was stored."):
-                say(remark)
-            return Output(state, preview, markdown=True)
-        where = handoffs.share(device, to, False).relay if to else device.chosen_relay
+    async def confirm(plan: Plan) -> None:
+        where = (await handoffs.locate(device, to)).relay if to else device.chosen_relay
         place = f"in the space {space}" if space else f"on {where or 'this machine'}"
-        question = f"Save this, encrypted, {place}?"
-        picker.confirm(preview, remarks, question)
-    if to:
-        receipt = await captures.add_to(device, to, document, note)
-    else:
-        receipt = await documents.save(device, document, expires, note, space=space)
-    return written(receipt, receipt.code)
+        text = (await previews.preview(device, plan)).text
+        picker.confirm(text, plan.remarks, f"Save this, encrypted, {place}?")
+
+    return written(await gate.submit(device, action, confirm if asks else None), "code")
 
 
 def _take(

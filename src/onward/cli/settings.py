@@ -5,6 +5,8 @@ import os
 import click
 import msgspec
 
+from onward.actions.gate import submit
+from onward.actions.settings import Configure, UseRelay
 from onward.cli.device import on_device
 from onward.cli.output import Output, say
 from onward.client.device import Device
@@ -23,9 +25,9 @@ async def settings(
     device: Device, retention: str | None, gate: str | None, name: str | None
 ) -> Output:
     """Show this device's settings, changing those given."""
-    live = device.configure(
-        retention_days=retention, require_approval=gate == "on" if gate else None, name=name
-    )
+    approval = gate == "on" if gate else None
+    await submit(device, Configure(retention=retention, require_approval=approval, name=name))
+    live = device.settings
     if gate == "on":
         say("The gate restrains tools. It cannot restrain an agent that has a shell.")
     lines = [
@@ -51,7 +53,7 @@ async def use(device: Device, url: str) -> Output:
 
     `embedded` goes back to this machine.
     """
-    chosen = await device.use_relay(None if url == "embedded" else url)
+    chosen = (await submit(device, UseRelay(address=None if url == "embedded" else url)))["relay"]
     if os.environ.get("ONWARD_RELAY"):
         say("ONWARD_RELAY is set, and wins over this choice until you unset it.")
     if chosen:

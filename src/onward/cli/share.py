@@ -2,14 +2,14 @@
 
 import click
 
-from onward.api import documents, sharing
-from onward.cli import picker
+from onward.actions import gate
+from onward.actions.action import Plan
+from onward.actions.sharing import Share
+from onward.cli import picker, previews
 from onward.cli.device import link_argument, on_device, written
 from onward.cli.output import Output, say
 from onward.cli.terminal import can_ask
 from onward.client.device import Device
-from onward.core.operations import new_state
-from onward.core.render import render_state
 
 
 @click.command()
@@ -38,15 +38,15 @@ async def share(
 
     It has its own link and no history, and later versions of LINK do not reach it.
     """
-    document = await sharing.extract(device, link, sections)
-    state = new_state(document.state, document.carried)
-    preview, remarks = render_state(state), documents.remarks_on(document)
+    action = Share(link=link, sections=sections, retention=expires)
     if dry_run:
-        for remark in (*remarks, "This was a dry run: nothing was stored."):
-            say(remark)
-        return Output(state, preview, markdown=True)
-    if can_ask() and not yes:
-        picker.confirm(preview, remarks, "Make a separate handoff of this?")
-    else:
-        say(f"{preview}\n")
-    return written(await documents.save(device, document, expires))
+        return await previews.dry_run(device, action)
+
+    async def confirm(plan: Plan) -> None:
+        text = (await previews.preview(device, plan)).text
+        if can_ask() and not yes:
+            picker.confirm(text, plan.remarks, "Make a separate handoff of this?")
+        else:
+            say(f"{text}\n")
+
+    return written(await gate.submit(device, action, confirm))

@@ -1,24 +1,26 @@
 """`onward space`."""
 
 import click
-from msgspec import to_builtins
 
+from onward.actions import gate
+from onward.actions.space_handoffs import GiveCode, Replace, Unlist
+from onward.actions.spaces import (
+    AddAgent,
+    CreateSpace,
+    ForgetSpace,
+    Invite,
+    JoinSpace,
+    Reload,
+    Remove,
+)
 from onward.cli.device import link_argument, on_device
 from onward.cli.output import Output, say
 from onward.cli.space_rules import rule, rule_lines, space_option
 from onward.client.device import Device
-from onward.client.spaces import finding, membership, records, replacing, shared
-from onward.client.spaces.space import Space
+from onward.client.spaces import finding, overview
 from onward.core.links import is_loopback
-from onward.core.render import UNTRUSTED
-from onward.core.space.times import parse_span
 from onward.core.state import Json
-from onward.core.text import excerpt, iso_time
-
-_LOCAL_ONLY = (
-    "This space works on this machine only. For one that others can join, choose a shared relay "
-    "with `onward relay use URL` before you create it."
-)
+from onward.core.text import excerpt
 
 
 @click.group()
@@ -29,14 +31,11 @@ def space() -> None:
 space.add_command(rule)
 
 
-def _entered(opened: Space) -> Output:
-    name = opened.member().name
-    say(f"You are {name} in {opened.name}. Every member can read all of it.")
-    warnings = shared.hosted_notice(opened) + ([_LOCAL_ONLY] if opened.seat.embedded else [])
-    for line in warnings:
+def _entered(result: Json) -> Output:
+    say(f"You are {result['member']} in {result['space']}. Every member can read all of it.")
+    for line in result["warnings"]:
         say(line)
-    result = {"status": "done", "space": opened.name, "id": opened.seat.id, "member": name}
-    return Output(result | {"warnings": warnings}, opened.name)
+    return Output(result, result["space"])
 
 
 @space.command()
@@ -52,7 +51,9 @@ def _entered(opened: Space) -> Output:
 @on_device
 async def create(device: Device, name: str, person: str, claim_time: str) -> Output:
     """Create a space on this device's relay."""
-    return _entered(await membership.create(device, name, person, parse_span(claim_time)))
+    return _entered(
+        await gate.submit(device, CreateSpace(name=name, person=person, claim_time=claim_time))
+    )
 
 
 @space.command()
@@ -62,15 +63,14 @@ async def create(device: Device, name: str, person: str, claim_time: str) -> Out
 @on_device
 async def invite(device: Device, own: bool, expires: str, which: str) -> Output:
     """Print an invitation. It works once, and nobody else need be online."""
-    opened = await finding.one_space(device, which)
-    invitation, until = await membership.invite(opened, parse_span(expires), own)
-    who = f"acts as {opened.member().name}" if own else "becomes a member"
-    say(f"Whoever uses this before {iso_time(until)} {who} in {opened.name}. Send it privately.")
-    naming = "" if own else " --as PERSON"
-    say(f"They open it in a browser, or run: onward space join 'INVITATION'{naming}")
-    if opened.seat.embedded:
-        say(f"{_LOCAL_ONLY} Here it needs `onward serve` to be running.")
-    return Output({"invitation": invitation.url, "expiresAt": iso_time(until)}, invitation.url)
+    made = await gate.submit(device, Invite(expires=expires, own_device=own, space=which))
+    who = f"acts as {made['member']}" if own else "becomes a member"
+    join = f"onward space join 'INVITATION'{'' if own else ' --as PERSON'}"
+    say(
+        f"Whoever uses this before {made['expiresAt']} {who} in {made['space']}. Send it privately."
+    )
+    say("\n".join([f"They open it in a browser, or run: {join}", *made["warnings"]]))
+    return Output(made, made["invitation"])
 
 
 @space.command()
@@ -79,7 +79,7 @@ async def invite(device: Device, own: bool, expires: str, which: str) -> Output:
 @on_device
 async def join(device: Device, invitation: str, person: str) -> Output:
     """Join a space with an INVITATION."""
-    return _entered(await membership.join(device, invitation, person))
+    return _entered(await gate.submit(device, JoinSpace(invitation=invitation, person=person)))
 
 
 @space.command()
@@ -89,13 +89,14 @@ async def join(device: Device, invitation: str, person: str) -> Output:
 @on_device
 async def agent(device: Device, name: str, hosted: bool, which: str) -> Output:
     """Add an agent that you own, or give this device a key for one."""
-    opened = await finding.one_space(device, which)
-    name, key = await membership.add_agent(opened, name, hosted)
-    result = {"status": "done", "space": opened.name, "agent": name}
+    made = await gate.submit(device, AddAgent(name=name, hosted=hosted, space=which))
+    name = made["agent"]
     if not hosted:
-        say(f'{name} is your agent in {opened.name}. Its client runs: onward mcp --agent "{name}"')
-        return Output(result, name)
-    url = f"{opened.seat.relay}/mcp"
+        say(
+            f'{name} is your agent in {made["space"]}. Its client runs: onward mcp --agent "{name}"'
+        )
+        return Output(made, name)
+    url = made["url"]
     say(
         f"This is {name}'s Space Key. Set it as the bearer token for {url}, or, in a client that "
         f"cannot set headers, use {url}/KEY. Never paste it into a chat. During {name}'s calls "
@@ -103,21 +104,14 @@ async def agent(device: Device, name: str, hosted: bool, which: str) -> Output:
     )
     if is_loopback(url):
         say("A hosted agent cannot reach this relay from another machine.")
-    return Output(result | {"spaceKey": key, "url": url, "connectorUrl": f"{url}/{key}"}, key)
+    return Output(made, made["spaceKey"])
 
 
 @space.command("list")
 @on_device
 async def list_spaces(device: Device) -> Output:
     """List the spaces that this device is in, as it last saw them."""
-    rows = []
-    for seat in records.seats(device.keyring):
-        position = records.position_of(device.keyring, seat)
-        me = position and position.space.holding(seat.key.public)
-        name = finding.name_of(device, seat)
-        rows.append(
-            {"id": seat.id, "space": name, "member": me.name if me else "", "relay": seat.relay}
-        )
+    rows = overview.listing(device)
     if not rows:
         say("This device is in no space. Make one with `onward space create NAME --as PERSON`.")
     lines = [
@@ -134,32 +128,15 @@ async def list_spaces(device: Device) -> Output:
 async def show(device: Device, which: str) -> Output:
     """Show a space's members, their keys and rules, and its handoffs."""
     opened = await finding.one_space(device, which)
-    record = opened.roster
-    lines = [f"{opened.name}, created by {record.creator} on {opened.seat.relay}"]
-    lines += [*shared.hosted_notice(opened), "", "Members:"]
-    people = []
-    for member in record.present:
-        keys = [key.fingerprint for key in member.keys]
-        people.append(to_builtins(member) | {"keys": keys, "hosted": member.hosted})
-        lines.append(f"  {member.name} ({member.role})  keys: {', '.join(keys)}")
-        lines += [f"      rule {line}" for line in rule_lines(member.rules)]
-    codes = [{"code": h.code, "title": h.title, "by": h.by} for h in shared.listed(opened)]
-    if codes:
+    found = await overview.describe(opened)
+    lines = [f"{opened.name}, created by {found['creator']} on {found['relay']}"]
+    lines += [*found["warnings"], "", "Members:"]
+    for member, row in zip(opened.roster.present, found["members"], strict=True):
+        lines.append(f"  {member.name} ({member.role})  keys: {', '.join(row['keys'])}")
+        lines += [f"      rule {line}" for line in rule_lines(row["rules"])]
+    if codes := found["handoffs"]:
         lines += ["", "Handoffs:", *(f"  {c['code']}  {excerpt(c['title'])}" for c in codes)]
-    result = {
-        "notice": UNTRUSTED,
-        "space": opened.name,
-        "id": opened.seat.id,
-        "relay": opened.seat.relay,
-        "creator": record.creator,
-        "member": opened.member().name,
-        "claimSeconds": record.claim_seconds,
-        "members": people,
-        "handoffs": codes,
-        "stillHeld": (exposed := await replacing.exposed(opened)),
-        "warnings": shared.hosted_notice(opened),
-    }
-    return Output(result, "\n".join(lines + _exposed_lines(exposed)))
+    return Output(found, "\n".join(lines + _exposed_lines(found["stillHeld"])))
 
 
 def _exposed_lines(exposed: list[Json]) -> list[str]:
@@ -180,12 +157,10 @@ async def remove(device: Device, member: str, which: str) -> Output:
     Name a hosted agent to end its Space Key. A person's agents go with them, and so do the keys
     that a removed device added. Everyone else moves to a new secret.
     """
-    opened = await finding.one_space(device, which)
-    gone = await membership.remove(opened, member)
-    exposed = await replacing.exposed(opened)
-    said = f"Removed: {', '.join(gone)}. Open invitations have ended." if gone else "Already gone."
-    result = {"status": "done", "removed": gone, "stillHeld": exposed}
-    return Output(result, "\n".join([said, *_exposed_lines(exposed)]))
+    result = await gate.submit(device, Remove(member=member, space=which))
+    gone = ", ".join(result["removed"])
+    said = f"Removed: {gone}. Open invitations have ended." if gone else "Already gone."
+    return Output(result, "\n".join([said, *_exposed_lines(result["stillHeld"])]))
 
 
 @space.command()
@@ -198,7 +173,7 @@ async def replace(device: Device, code: str, revoke: bool, which: str) -> Output
 
     Packets that point to it follow. If it has no code, give the task's id.
     """
-    result = await replacing.replace(await finding.one_space(device, which), code, revoke)
+    result = await gate.submit(device, Replace(code=code, revoke=revoke, space=which))
     say(result["message"])
     return Output(result, result["handoff"])
 
@@ -209,8 +184,8 @@ async def replace(device: Device, code: str, revoke: bool, which: str) -> Output
 @on_device
 async def share(device: Device, link: str, which: str) -> Output:
     """Give an existing handoff a code in a space. Members can do whatever LINK can."""
-    code = await shared.share_existing(await finding.one_space(device, which), link)
-    return Output({"status": "done", "code": code}, code)
+    result = await gate.submit(device, GiveCode(link=link, space=which))
+    return Output(result, result["code"])
 
 
 @space.command()
@@ -219,8 +194,7 @@ async def share(device: Device, link: str, which: str) -> Output:
 @on_device
 async def unshare(device: Device, code: str, which: str) -> Output:
     """Take a handoff off a space's list. Members keep its link until it is revoked."""
-    await shared.unshare(await finding.one_space(device, which), code)
-    return Output({"status": "done"}, "Unlisted.")
+    return Output(await gate.submit(device, Unlist(code=code, space=which)), "Unlisted.")
 
 
 @space.command()
@@ -228,7 +202,7 @@ async def unshare(device: Device, code: str, which: str) -> Output:
 @on_device
 async def reload(device: Device, which: str) -> Output:
     """Read a space again from its start, accepting its history as the relay has it now."""
-    return _entered(await membership.reload(device, which))
+    return _entered(await gate.submit(device, Reload(space=which)))
 
 
 @space.command()
@@ -236,5 +210,4 @@ async def reload(device: Device, which: str) -> Output:
 @on_device
 async def forget(device: Device, name: str) -> Output:
     """Drop a space and its keys from this device. Coming back takes a new invitation."""
-    membership.forget(device, name)
-    return Output({"status": "done"}, "Forgotten.")
+    return Output(await gate.submit(device, ForgetSpace(space=name)), "Forgotten.")

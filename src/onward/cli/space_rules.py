@@ -1,16 +1,18 @@
 """`onward space rule`."""
 
 from collections.abc import Callable
+from typing import Any
 
 import click
-from msgspec import to_builtins
 
+from onward.actions import gate
+from onward.actions.rules import AddRule, RemoveRule
 from onward.cli.device import on_device
 from onward.cli.output import Output, say
 from onward.client.device import Device
-from onward.client.spaces import finding, rules
-from onward.client.spaces.space import Space
-from onward.core.space.events import Effect, Rule
+from onward.client.spaces import finding, overview
+from onward.core.space.events import Effect
+from onward.core.state import Json
 from onward.core.text import excerpt
 
 space_option = click.option(
@@ -26,19 +28,21 @@ def rule() -> None:
     """
 
 
-def rule_lines(own: list[Rule]) -> list[str]:
-    def words(each: Rule) -> str:
-        given = [("from", each.asker), ("agent", each.agent), ("deliverable", each.deliverable)]
-        given += [("file", pattern) for pattern in each.files]
+def rule_lines(own: list[Json]) -> list[str]:
+    def words(each: Json) -> str:
+        given = [(name, each[name]) for name in ("from", "agent", "deliverable")]
+        given += [("file", pattern) for pattern in each["files"]]
         return " ".join(f"--{name} {excerpt(value, 200)}" for name, value in given if value)
 
-    return [f"{n}. {r.effect} {words(r) or 'everything'}" for n, r in enumerate(own, 1)]
+    return [f"{n}. {r['effect']} {words(r) or 'everything'}" for n, r in enumerate(own, 1)]
 
 
-def _shown(space: Space) -> Output:
-    if not (own := space.member().rules):
+def _shown(result: Json) -> Output:
+    for line in result.get("warnings", ()):
+        say(line)
+    if not result["rules"]:
         say("You have no rules, so another owner's requests wait for your approval.")
-    return Output({"space": space.name, "rules": to_builtins(own)}, "\n".join(rule_lines(own)))
+    return Output(result, "\n".join(rule_lines(result["rules"])))
 
 
 def _adding(effect: Effect, summary: str) -> Callable[..., None]:
@@ -56,20 +60,8 @@ def _adding(effect: Effect, summary: str) -> Callable[..., None]:
     @click.option("--at", type=click.IntRange(1), metavar="N", help="Its place. Default: last.")
     @space_option
     @on_device
-    async def add(
-        device: Device,
-        asker: str,
-        agent: str,
-        deliverable: str,
-        files: tuple[str, ...],
-        at: int | None,
-        which: str,
-    ) -> Output:
-        space = await finding.one_space(device, which)
-        new = rules.rule_for(space, effect, asker, agent, deliverable, files)
-        if number := await rules.add(space, new, at):
-            say(f"Rule {number} fits first, so this one never counts. Add --at {number}.")
-        return _shown(space)
+    async def add(device: Device, which: str, **fields: Any) -> Output:
+        return _shown(await gate.submit(device, AddRule(effect=effect, space=which, **fields)))
 
     return add
 
@@ -84,7 +76,7 @@ _adding("deny", "Refuse matching requests.")
 @on_device
 async def list_rules(device: Device, which: str) -> Output:
     """List your rules in order."""
-    return _shown(await finding.one_space(device, which))
+    return _shown(overview.rules_of(await finding.one_space(device, which)))
 
 
 @rule.command()
@@ -93,6 +85,4 @@ async def list_rules(device: Device, which: str) -> Output:
 @on_device
 async def remove(device: Device, number: int, which: str) -> Output:
     """Remove the rule with this NUMBER."""
-    space = await finding.one_space(device, which)
-    await rules.remove(space, number)
-    return _shown(space)
+    return _shown(await gate.submit(device, RemoveRule(number=number, space=which)))

@@ -1,6 +1,7 @@
 """`onward task`."""
 
 import functools
+import re
 import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -8,14 +9,19 @@ from typing import Any
 
 import click
 
-from onward.cli.device import FILE, on_device, read_text
+from onward.actions import gate
+from onward.actions.action import Action
+from onward.actions.asking import Ask
+from onward.actions.evidence import gathered
+from onward.actions.tasks import Review, Step
+from onward.cli.device import FILE, on_device, read_text, request_id_option
 from onward.cli.output import Output, say
 from onward.cli.space_rules import space_option
-from onward.cli.task_evidence import gather_evidence
+from onward.cli.task_verify import rerun
+from onward.cli.task_watch import announce
 from onward.cli.terminal import is_terminal
 from onward.client.device import Device
 from onward.client.spaces import inbox as reading
-from onward.client.spaces.steps import Ask, Step
 from onward.core.render import UNTRUSTED
 from onward.core.space.render import render_inbox, render_row, render_task
 from onward.core.space.times import parse_span
@@ -44,19 +50,17 @@ task_argument = click.argument("task_id", metavar="TASK")
 reason_option = click.option("--reason", default="", help="Why.")
 
 
-async def submit(device: Device, write: Ask | Step) -> Output:
-    from onward.api.tasks import submitted
-
-    result = await submitted(device, write)
+async def submit(device: Device, action: Action) -> Output:
+    result = await gate.submit(device, action)
     for line in result.get("warnings", ()):
         say(line)
     if result["status"] == "pending":
         say(f"{result['message']} Receipt: {result['receiptId']}")
         return Output(result)
-    again = "That was already done. " * result.get("duplicate", False)
+    again = "That was already done. " if result.get("duplicate") else ""
     waits = f" It waits for {result['waitingFor']}." if "waitingFor" in result else ""
     say(f"{again}Task {result['taskId']} is {result['state']}.{waits}")
-    return Output(result, result["taskId"] if isinstance(write, Ask) else result["state"])
+    return Output(result, result["taskId"] if isinstance(action, Ask) else result["state"])
 
 
 async def _step(device: Device, step: str, task_id: str, which: str, /, **fields: Any) -> Output:
@@ -78,6 +82,7 @@ async def _step(device: Device, step: str, task_id: str, which: str, /, **fields
 @click.option("--since", metavar="COMMIT", help="Attach the work after COMMIT, pushed or not.")
 @click.option("--deadline", metavar="WHEN", default="", help="2h, 3d, or 2030-01-31T17:00Z.")
 @click.option("--claim-time", metavar="SPAN", help="How long a claim lasts with no checkpoint.")
+@request_id_option
 @as_member
 async def ask(
     device: Device,
@@ -93,6 +98,7 @@ async def ask(
     since: str | None,
     deadline: str,
     claim_time: str | None,
+    request_id: str,
     which: str,
 ) -> Output:
     """Ask TO, an agent's name or anyone, for one piece of work, and print the task's id."""
@@ -100,12 +106,6 @@ async def ask(
         raise click.UsageError("--version picks a handoff's version. Give --handoff too.")
     if since and not with_changes:
         raise click.UsageError("--since says where the changes start. Give --with-changes too.")
-    changes = None
-    if with_changes:
-        from onward.api.checkouts import for_review
-
-        changes = await for_review(device, Path.cwd(), since, text, handoff, version)
-        handoff, version = "", None
     packet = {
         "task": text,
         "deliverable": deliverable,
@@ -113,7 +113,7 @@ async def ask(
         "context": context,
         "files": list(files),
     }
-    write = Ask(
+    action = Ask(
         to=to,
         packet=packet,
         space=which,
@@ -121,10 +121,11 @@ async def ask(
         claim_seconds=parse_span(claim_time) if claim_time else 0,
         handoff=handoff,
         version=version,
-        changes=changes,
-        remarks=changes.remarks if changes else (),
+        with_changes=with_changes,
+        since=since,
+        request_id=request_id,
     )
-    return await submit(device, write)
+    return await submit(device, action)
 
 
 @task.command()
@@ -225,9 +226,18 @@ async def return_result(
     if output and output_file:
         raise click.UsageError("Give --output or --output-file, but not both.")
     output = read_text(output_file) if output_file else output
-    rows, runs = await gather_evidence(device, task_id, which, evidence, commands)
-    fields = {"summary": summary, "output": output, "evidence": rows, "runs": runs}
-    return await _step(device, "return", task_id, which, **fields)
+    stated = []
+    for numbers, detail in map(_numbered, evidence):
+        if not numbers:
+            raise click.UsageError('--evidence starts with a number, as in "1=Seven words".')
+        stated += [{"criterion": number, "detail": detail} for number in numbers]
+    fields = await gathered(device, task_id, which, stated, list(map(_numbered, commands)), say)
+    return await _step(device, "return", task_id, which, summary=summary, output=output, **fields)
+
+
+def _numbered(text: str) -> tuple[list[int], str]:
+    match = re.fullmatch(r"\s*(\d{1,2}(?:\s*,\s*\d{1,2})*)\s*=(.*)", text, re.S | re.A)
+    return ([int(n) for n in match[1].split(",")], match[2].strip()) if match else ([], text)
 
 
 @task.command()
@@ -237,17 +247,16 @@ async def return_result(
 @click.option(
     "--criterion", "criteria", metavar="N", multiple=True, help="With verify: one that you checked."
 )
+@click.option("--result", type=click.IntRange(1), metavar="N", help="The one that you read.")
+@request_id_option
 @as_member
-async def review(
-    device: Device, task_id: str, verdict: str, reason: str, criteria: tuple[str, ...], which: str
-) -> Output:
+async def review(device: Device, task_id: str, verdict: str, which: str, **given: Any) -> Output:
     """Accept a result, challenge it with a REASON, or sign that you checked it yourself."""
-    if verdict == "challenge" and not reason.strip():
+    if verdict == "challenge" and not given["reason"].strip():
         raise click.UsageError("A challenge reopens the task. Give the REASON.")
-    if criteria and verdict != "verify":
+    if given["criteria"] and verdict != "verify":
         raise click.UsageError("--criterion goes with verify.")
-    chosen = {"criteria": list(criteria)} if criteria else {}
-    return await _step(device, verdict, task_id, which, reason=reason, **chosen)
+    return await submit(device, Review(task=task_id, verdict=verdict, space=which, **given))
 
 
 @task.command()
@@ -258,8 +267,6 @@ async def verify(device: Device, task_id: str, which: str) -> Output:
 
     It needs a terminal: you see and confirm each command before it runs.
     """
-    from onward.cli.task_verify import rerun
-
     if not is_terminal(sys.stdin):
         device = device.acting_as("cli", device.agent)
     device.require_person("confirm the commands that another member recorded", "onward task verify")
@@ -313,6 +320,4 @@ async def watch(device: Device, command: str | None, which: str) -> None:
     CMD gets ONWARD_EVENT, ONWARD_TASK, ONWARD_SPACE, ONWARD_MEMBER and ONWARD_MESSAGE in its
     environment, and the same as JSON on standard input. It never gets a task's text.
     """
-    from onward.cli.task_watch import announce
-
     await announce(device, which, command)

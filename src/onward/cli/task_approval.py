@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable
 
+from onward.actions import gate
+from onward.actions.tasks import Step
 from onward.cli.output import say
-from onward.client import gate
 from onward.client.device import Device
 from onward.client.spaces import finding, inbox
-from onward.client.spaces.steps import Step
 from onward.core.refusal import Refusal
 from onward.core.space import views
 from onward.core.space.render import render_task
@@ -34,17 +34,20 @@ async def decide_tasks(
     results = []
     for space, task in waiting:
         me = space.member().name
-        agents = ", ".join(views.deciding_for(space.roster, task, me)) or me
+        agents = views.deciding_for(space.roster, task, me)
         verdict = ask(
             f"{render_task(inbox.viewer(space).detail(task))}\n\n"
-            f"Approving shows this to {agents}, and to your other agents if one has to take over."
+            f"Approving shows this to {', '.join(agents) or me}, and to your other agents if one "
+            "has to take over."
         )
         if verdict is None:
             continue
         fields = {"verdict": "allow" if verdict == "approve" else "deny", "reason": reason}
+        step = Step(
+            task=task.id, step="decide", fields=fields | {"agents": agents}, space=space.seat.id
+        )
         try:
-            write = Step(task=task.id, step="decide", fields=fields, space=space.seat.id)
-            results.append(await gate.submit(device, write))
+            results.append(await gate.submit(device, step))
         except Refusal as refusal:
             results.append(refusal.as_result())
             say(f"That was not recorded. {refusal.message}")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from onward.api import evidence
+from onward.actions import evidence
 from onward.checkout import runs
 from onward.cli.output import say
 from onward.core.state import Json
@@ -41,4 +41,4 @@ def _spelled_out(command: str) -> str:
 
 def _commit(run: Json) -> str:
     commit = f"commit {_spelled_out(run['commit'][:12])}" if run["commit"] else "no commit"
-    return commit + " with uncommitted changes" * bool(run["dirty"])
+    return commit + (" with uncommitted changes" if run["dirty"] else "")

@@ -1,19 +1,15 @@
 """`onward send` and `onward receive`: a live link moves between devices by a short code."""
 
-import contextlib
 import math
 
 import click
 
+from onward.actions import transfer
 from onward.cli.channels import timeout_option, told
 from onward.cli.device import link_argument, on_device
 from onward.cli.output import Output, say, show
-from onward.client import gate, handoffs
-from onward.client.channels import transfer
-from onward.client.channels.writes import Join
 from onward.client.device import Device
 from onward.client.known import reference_of
-from onward.core.refusal import Refusal
 
 
 @click.command()
@@ -51,18 +47,12 @@ async def receive(device: Device, code: tuple[str, ...], timeout: float | None) 
 
     If this is interrupted, run it again with the same code.
     """
-    join = Join.on(device, " ".join(code))
-    if not (record := join.earlier(device)):
-        result = await gate.submit(device, join)
-        if result["status"] == "pending":
-            told(result)
-            return Output(result)
+    result = await transfer.accept(device, " ".join(code))
+    if result["status"] == "pending":
+        told(result)
+        return Output(result)
     say("Waiting for the other device…")
-    name, wait = record.name if record else result["name"], math.inf if timeout is None else timeout
-    link = await transfer.receive(device, name, wait)
-    # For its title in `onward list`. The link is the result even if it cannot be read now.
-    with contextlib.suppress(Refusal):
-        await handoffs.read(device, link.url)
+    link = await transfer.receive(device, result["name"], math.inf if timeout is None else timeout)
     say("This link can edit." if link.access == "edit" else "This link can only view.")
     result = {"url": link.url, "access": link.access, "reference": reference_of(link)}
     return Output(result, link.url)

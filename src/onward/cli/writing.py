@@ -7,13 +7,15 @@ from typing import Any, Required, TypedDict, cast
 
 import click
 
-from onward.api import documents
+from onward.actions import gate
+from onward.actions.action import Action
+from onward.actions.documents import Revise
+from onward.actions.handoffs import Contribute
 from onward.capture.documents import as_json
-from onward.cli.device import FILE, link_argument, on_device, read_text, written
+from onward.cli.device import FILE, link_argument, on_device, read_text, request_id_option, written
 from onward.cli.output import Output, json_text, say
 from onward.client import handoffs
 from onward.client.device import Device
-from onward.client.writes import Contribute
 from onward.core.refusal import Refusal
 from onward.core.schema import checked, schema_of
 from onward.core.state import Json, Text
@@ -36,9 +38,17 @@ class _Contribution(TypedDict, total=False):
 @click.option("--rebase", is_flag=True, help="Go through if others' changes touch none of yours.")
 @_note
 @_reason
+@request_id_option
 @on_device
 async def contribute(
-    device: Device, link: str, file: str, base: int, rebase: bool, note: str, reason: str
+    device: Device,
+    link: str,
+    file: str,
+    base: int,
+    rebase: bool,
+    note: str,
+    reason: str,
+    request_id: str,
 ) -> Output:
     """Write the next version from FILE, and print its number.
 
@@ -55,17 +65,19 @@ async def contribute(
         given = checked(value, schema_of(_Contribution), "the contribution")
         if given.get("baseVersion", base) != base:
             raise Refusal("invalid_input", "The file's baseVersion is not --base. Make them agree.")
-        write = Contribute(
+        action: Action = Contribute(
             link=link,
             base_version=base,
             note=note or given.get("note", ""),
             operations=given["operations"],
             rebase=rebase or given.get("rebase", False),
         )
-        receipt = await documents.contribute(device, write)
     else:
-        receipt = await documents.revise(device, link, base, text, note, reason, rebase)
-    return written(receipt, str(receipt.version))
+        action = Revise(
+            link=link, base_version=base, content=text, note=note, reason=reason, rebase=rebase
+        )
+    action.request_id = request_id
+    return written(await gate.submit(device, action), "version")
 
 
 @click.command()
@@ -79,7 +91,7 @@ async def edit(device: Device, link: str, fields: bool, note: str, reason: str) 
 
     It opens the document, or the fields if the handoff has no document.
     """
-    handoffs.share(device, link, view_only=False).keys.at("edit")
+    (await handoffs.locate(device, link)).keys.at("edit")
     handoff = await handoffs.read(device, link)
     state = cast(Json, handoff.state)
     fields = fields or "markdown" not in state
@@ -90,9 +102,15 @@ async def edit(device: Device, link: str, fields: bool, note: str, reason: str) 
     receipt = None
     try:
         click.edit(filename=name)
-        receipt = await documents.revise(
-            device, link, handoff.version, read_text(name), note, reason, rebase=True
+        action = Revise(
+            link=link,
+            base_version=handoff.version,
+            content=read_text(name),
+            note=note,
+            reason=reason,
+            rebase=True,
         )
+        receipt = await gate.submit(device, action)
     finally:
         if receipt or Path(name).read_bytes() == before.encode():
             Path(name).unlink()
@@ -101,4 +119,4 @@ async def edit(device: Device, link: str, fields: bool, note: str, reason: str) 
                 f"Your edit is kept. Send it with `onward contribute LINK --base {handoff.version} "
                 f"--rebase {name}`, adding --reason if a constraint changes."
             )
-    return written(receipt, str(receipt.version))
+    return written(receipt, "version")

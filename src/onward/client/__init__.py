@@ -1,1 +1,1 @@
-"""Everything that holds keys: sealing, checking, the keyring and the gate."""
+"""The keyring, the relays, and checked reading of their logs. It knows no action."""

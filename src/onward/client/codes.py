@@ -10,18 +10,15 @@ from msgspec import field
 
 from onward.client import handoffs
 from onward.client.device import Device
-from onward.client.gate import Write
-from onward.client.relays import AnyRelay
-from onward.client.revoking import is_revoke_key, remember_code
 from onward.core import codes, wire
-from onward.core.links import EMBEDDED_RELAY, is_loopback, parse_relay
+from onward.core.links import parse_relay
 from onward.core.paging import json_size
 from onward.core.refusal import Refusal
 from onward.core.render import render_state
-from onward.core.results import Result, expiry
+from onward.core.results import Result
+from onward.core.revoke_keys import is_revoke_key
 from onward.core.state import Json, about, title_of
 from onward.core.text import excerpt
-from onward.relay import checks
 
 DEFAULT_MINUTES = 60
 MAX_MINUTES = wire.MAX_CODE_TTL // 60
@@ -31,11 +28,6 @@ NO_SECRETS = (
 )
 # Some agent clients cut a tool's result past 8 KB. This leaves room for its other fields.
 _UNCUT_BYTES = 7_000
-_MAY_BE_CUT = (
-    "Some agent clients cut a result this long, and a read uses up the code even then. Tell the "
-    "recipient to save it with `onward get` or curl, or use a handoff, which is read in pages."
-)
-_LOCAL_ONLY = "This code works on this machine only. To reach another, put it on a shared relay."
 
 # What is left of a link once its code is cut off the end, without the quotes or words before it.
 _RELAY = re.compile(r"(?:https?://[^\s<>()\"'`]+|[\w.:-]+(?:/[\w.~-]+)*)$", re.I)
@@ -65,53 +57,6 @@ class CodeText(Result, frozen=True, kw_only=True):
 
     content: str
     label: str = ""
-
-
-class Put(Write, kw_only=True):
-    text: str
-    label: str
-    minutes: int
-    once: bool
-    relay: str | None
-
-    async def preview(self, device: Device) -> str:
-        self.slot()
-        return "\n".join(
-            [
-                f"Put this text under a code on {self.relay or 'this machine'}. {self._terms}",
-                NO_SECRETS,
-                *([f"Label: {self.label}"] if self.label else []),
-                f"\n{self.text}",
-            ]
-        )
-
-    async def perform(self, device: Device, nonce: bytes) -> Json:
-        url, relay = await device.relays.at(self.relay)
-        made = await relay.put_slot(self.slot())
-        remember_code(device, made.revoke_key, self.relay)
-        warnings = {
-            _LOCAL_ONLY: is_loopback(url),
-            _MAY_BE_CUT: self.once and may_be_cut(self.text),
-        }
-        return Code(
-            status="created",
-            code=made.code,
-            url=f"{url}/{made.code}",
-            revoke_key=made.revoke_key,
-            expires_at=expiry(made.expires_at),
-            message=f"{self._terms} {NO_SECRETS}",
-            warnings=tuple(text for text, applies in warnings.items() if applies),
-        ).as_result()
-
-    def slot(self) -> wire.NewSlot:
-        checks.number("ttl_minutes", self.minutes, 1, MAX_MINUTES)
-        slot = wire.NewSlot("code", self.text, self.minutes * 60, self.label, self.once)
-        checks.slot(slot)
-        return slot
-
-    @property
-    def _terms(self) -> str:
-        return f"It can be read {'once' if self.once else 'any number of times'} until it expires."
 
 
 def may_be_cut(text: str) -> bool:
@@ -151,20 +96,19 @@ def _not_a_code(message: str) -> Refusal:
     return Refusal("not_found_or_expired", message)
 
 
-async def get(device: Device, typed: str) -> CodeText:
+async def get(device: Device, typed: str, relay_url: str | None = None) -> CodeText:
     """This uses up a code that can be read once, so it is never retried."""
     named, letters = parse_code(typed)
-    own = named == EMBEDDED_RELAY and isinstance(device.relays, AnyRelay)
-    if own:
+    *first, last = device.relays.places(named or device.relay_or(relay_url))
+    for place in first:
         with contextlib.suppress(Refusal):
-            return _text(await (await device.own_relays.embedded()).take_slot(letters))
-    url, relay = await device.relays.at(named or device.chosen_relay)
+            return _text(await (await device.relays.at(place))[1].take_slot(letters))
+    url, relay = await device.relays.at(last)
     try:
         return _text(await relay.take_slot(letters))
     except Refusal as refusal:
-        if refusal.reason == "not_found_or_expired" or (own and refusal.reason == "unreachable"):
-            embedded = own or not (named or device.chosen_relay)
-            raise codes.no_such_code(url, embedded) from None
+        if refusal.reason == "not_found_or_expired" or (first and refusal.reason == "unreachable"):
+            raise codes.no_such_code(url, bool(first) or not last) from None
         raise
 
 

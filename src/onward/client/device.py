@@ -12,7 +12,7 @@ from onward.client.relays import AnyRelay, Relays
 from onward.core.entry import Actor, Origin
 from onward.core.links import parse_relay
 from onward.core.refusal import Refusal
-from onward.core.retention import DEFAULT_DAYS, parse_retention
+from onward.core.retention import DEFAULT_DAYS
 from onward.core.text import excerpt
 from onward.home import DATABASE, KEYRING, find_home
 
@@ -78,36 +78,9 @@ class Device:
         """Where new things go; None is the embedded relay."""
         return self.relay or self.settings.relay or None
 
-    def configure(
-        self,
-        *,
-        retention_days: int | str | None = None,
-        require_approval: bool | None = None,
-        name: str | None = None,
-    ) -> Settings:
-        """Change the settings that are given: all of them or none."""
-        if require_approval is False:
-            self.require_person("turn the gate off", "onward settings --gate off")
-        changes = {
-            "retentionDays": None if retention_days is None else parse_retention(retention_days),
-            "requireApproval": require_approval,
-            "name": name,
-        }
-        if given := {key: value for key, value in changes.items() if value is not None}:
-            with self.keyring.transaction():
-                for key, value in given.items():
-                    self.keyring.put("setting", key, value)
-        return self.settings
-
-    async def use_relay(self, address: str | None) -> str | None:
-        """Check a relay and remember it for new things. None is the embedded relay."""
-        if self.gated:
-            self.require_person("change the relay while the gate is on", "onward relay use URL")
-        url = address and parse_relay(address)
-        if url:
-            await self.own_relays.remote(url).check()
-        self.keyring.put("setting", "relay", url or "")
-        return url
+    def relay_or(self, given: str | None) -> str | None:
+        """The relay that a caller named, or else the chosen one."""
+        return parse_relay(given) if given else self.chosen_relay
 
     @property
     def own_relays(self) -> AnyRelay:

@@ -7,7 +7,6 @@ from typing import NamedTuple, cast
 
 from onward.client.device import Device
 from onward.client.known import (
-    forget,
     recall,
     recall_all,
     reference_of,
@@ -16,6 +15,7 @@ from onward.client.known import (
     space_code,
 )
 from onward.client.log import Found, Log
+from onward.client.spaces import shared
 from onward.core.diff import Change, changes_between
 from onward.core.entry import Entry, newer_format, open_body, open_part, tampered
 from onward.core.exports import make_export
@@ -167,6 +167,9 @@ class Reader:
             yield whole
         self.saw(whole.entry, whole.state)
 
+    async def attachments(self, state: Json) -> tuple[bytes, ...]:
+        return tuple([await self.attachment(h) for h in dict.fromkeys(attachment_hashes(state))])
+
     async def attachment(self, sha256: str) -> bytes:
         for entry in await self.entries():
             if sha256 in entry.head.parts[1:]:
@@ -184,11 +187,9 @@ def attachment_hashes(state: Json) -> Iterable[str]:
 
 
 async def locate(device: Device, text: str) -> Link:
-    """`resolve`, after catching up with this device's spaces if `text` is a code in one."""
-    if space_code(text):
-        from onward.client.spaces.shared import refresh_codes
-
-        await refresh_codes(device)
+    """The link that `text` is, or stands for as a reference or as a space's code."""
+    if code := space_code(text):
+        return await shared.link_for(device, code)
     return resolve(device.keyring, text)
 
 
@@ -287,16 +288,9 @@ async def export(device: Device, link: str) -> Json:
     return make_export(versions, attachments)
 
 
-def share(device: Device, link: str, view_only: bool) -> Link:
-    resolved = resolve(device.keyring, link)
-    return resolved._replace(keys=resolved.keys.at("view")) if view_only else resolved
-
-
-def drop(device: Device, link: str) -> None:
-    """This also drops the memory that would expose a rewritten history, so the gate guards it."""
-    if device.gated:
-        device.require_person("forget a handoff while the gate is on", "onward forget LINK")
-    forget(device.keyring, resolve(device.keyring, link))
+async def link_to(device: Device, given: str, view_only: bool = False) -> Link:
+    link = await locate(device, given)
+    return link._replace(keys=link.keys.at("view")) if view_only else link
 
 
 async def listing(device: Device) -> list[Listed]:
@@ -306,11 +300,7 @@ async def listing(device: Device) -> list[Listed]:
         async with asyncio.timeout(5):
             await asyncio.gather(*(_refresh(device, each.link) for each in overdue))
     owned = device.keyring.all("owner")
-    in_spaces = []
-    if device.keyring.all("space"):
-        from onward.client.spaces import shared
-
-        in_spaces = await shared.listing(device)
+    in_spaces = await shared.listing(device)
     coded = {reference_of(link) for link, _ in in_spaces}
     return [row for _, row in in_spaces] + [
         Listed(

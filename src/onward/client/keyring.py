@@ -18,6 +18,7 @@ class Keyring:
     """Safe across processes and crashes. With no path, it lasts only as long as the object."""
 
     remembers = True
+    _path: Path | None = None
 
     def __init__(self, path: Path | None) -> None:
         self._path = path
@@ -40,6 +41,10 @@ class Keyring:
                     f"PRAGMA user_version = {KEYRING_VERSION}"
                 )
 
+    @property
+    def on_disk(self) -> bool:
+        return self._path is not None
+
     def get(self, kind: str, key: str) -> Any:
         rows = self._run("SELECT value FROM records WHERE kind = ? AND key = ?", kind, key)
         return msgspec.json.decode(rows[0][0]) if rows else None
@@ -48,6 +53,11 @@ class Keyring:
         """Oldest first."""
         rows = self._run("SELECT key, value FROM records WHERE kind = ? ORDER BY rowid", kind)
         return {key: msgspec.json.decode(value) for key, value in rows}
+
+    def containing(self, kind: str, text: str) -> dict[str, Any]:
+        """The records whose JSON has `text` in it."""
+        sql = "SELECT key, value FROM records WHERE kind = ? AND instr(value, ?)"
+        return {key: msgspec.json.decode(row) for key, row in self._run(sql, kind, text.encode())}
 
     def put(self, kind: str, key: str, value: Any) -> None:
         self._run("REPLACE INTO records VALUES (?, ?, ?)", kind, key, msgspec.json.encode(value))

@@ -54,13 +54,9 @@ def is_reference(text: str) -> bool:
 
 
 def resolve(keyring: Keyring, text: str) -> Link:
-    """The link that `text` is, or refers to."""
-    if not is_reference(text):
+    """The link that `text` is, or that this device lists under it."""
+    if not _REFERENCE.fullmatch(text.strip().lower()):
         return parse_link(text)
-    if code := space_code(text):
-        from onward.client.spaces.records import coded
-
-        return coded(keyring, code)
     if record := keyring.get("handoff", text.strip().lower()):
         return msgspec.convert(record, Known).link
     raise Refusal(
@@ -100,11 +96,12 @@ def remember(keyring: Keyring, link: Link, **facts: object) -> None:
             keyring.put("owner", link.keys.id, link.keys.text)
 
 
-def forget(keyring: Keyring, link: Link) -> None:
-    """The owner secret stays, so that the handoff and its copies can still be revoked."""
-    keyring.delete("handoff", reference_of(link))
-
-
 def owner_keys(keyring: Keyring, link: Link) -> Keys:
     secret = keyring.get("owner", link.keys.id)
     return Keys.from_text(secret) if secret else link.keys.at("owner")
+
+
+def owner_token(keyring: Keyring, link: Link) -> str:
+    """It deletes a handoff or changes its retention, and opens nothing."""
+    kept: str | None = keyring.get("owner-token", link.keys.id)
+    return kept or owner_keys(keyring, link).token("owner")

@@ -20,7 +20,12 @@ LOCAL_ONLY = (
 
 
 class Relays(Protocol):
-    """The relays that a device may reach."""
+    """The relays that a device may reach. With `see_keys`, the relay itself runs the device."""
+
+    see_keys: bool
+
+    def places(self, url: str | None) -> list[str | None]:
+        """Where to look, in turn, for a code that names `url`."""
 
     async def at(self, url: str | None) -> tuple[str, Relay]:
         """The relay to make something on, and its address in links. None is the device's own."""
@@ -32,6 +37,8 @@ class Relays(Protocol):
 
 class AnyRelay:
     """Reaches every relay. Each is loaded on first use, since HTTP is slow to import."""
+
+    see_keys = False
 
     def __init__(self, database: Path) -> None:
         self._database = database
@@ -52,6 +59,10 @@ class AnyRelay:
         if (url, create_token) not in self._remote:
             self._remote[url, create_token] = HttpRelay(url, create_token)
         return self._remote[url, create_token]
+
+    def places(self, url: str | None) -> list[str | None]:
+        # Like a link, a code of the embedded relay is looked up in this home first.
+        return [None, url] if url == EMBEDDED_RELAY else [url]
 
     async def at(self, url: str | None) -> tuple[str, Relay]:
         if url is None:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from onward.core.entry import newer_format
+from onward.core.entry import newer_format, sha256
 from onward.core.refusal import Refusal
 from onward.core.state import Json
 from onward.core.unknown import carried_remarks
@@ -26,6 +26,13 @@ class Imported(NamedTuple):
     attachments: tuple[bytes, ...] = ()
     remarks: tuple[str, ...] = ()
     carried: bool = False
+
+    def attach(self, name: str, data: bytes, media_type: str) -> "Imported":
+        """It takes the place of any attachment with the same name."""
+        item = {"name": name, "mediaType": media_type, "size": len(data), "sha256": sha256(data)}
+        others = [each for each in self.state.get("attachments", ()) if each["name"] != name]
+        state = self.state | {"attachments": [*others, item]}
+        return self._replace(state=state, attachments=(*self.attachments, data))
 
 
 class _Version(msgspec.Struct):

@@ -37,3 +37,9 @@ def maybe_done(refusal: Refusal, advice: str) -> Refusal:
     if refusal.details.get("maybeDone"):
         return refusal
     return Refusal(refusal.reason, f"{refusal.message} {advice}", **refusal.details, maybeDone=True)
+
+
+def unless_refused(result: dict[str, Any]) -> dict[str, Any]:
+    if result.get("status") == "refused":
+        raise Refusal.from_result(result)
+    return result

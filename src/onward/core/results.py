@@ -1,14 +1,16 @@
 """What reading and writing a handoff give back, on every surface."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import msgspec
 
 from onward.core.entry import Entry, Reason, fingerprint
+from onward.core.refusal import unless_refused
 from onward.core.state import Json, State, about
 from onward.core.text import iso_time
 
 HOSTED_CAVEAT = "Written through a relay's /mcp: that relay saw the key and the text in the call."
+CAVEATS = {"hosted": HOSTED_CAVEAT}
 
 Access = Annotated[str, about("What the link allows: edit or view.")]
 Expiry = Annotated[str, about("When it is deleted unless it changes first: a UTC time, or never.")]
@@ -21,6 +23,11 @@ class Result(msgspec.Struct, frozen=True, kw_only=True, rename="camel", omit_def
         """As the matching tool returns it."""
         result: Json = msgspec.json.decode(msgspec.json.encode(self))
         return result
+
+    @classmethod
+    def of(cls, result: Json) -> Self:
+        """The inverse of `as_result`. A write that was approved and then failed is raised."""
+        return msgspec.convert(unless_refused(result), cls)
 
 
 class Version(Result, frozen=True, kw_only=True):
@@ -110,5 +117,5 @@ def version_of(entry: Entry) -> Version:
         note=head.note,
         changed=head.changed,
         reasons=head.reasons,
-        caveat=HOSTED_CAVEAT if head.origin == "hosted" else "",
+        caveat=CAVEATS.get(head.origin, ""),
     )

@@ -12,7 +12,7 @@ from onward.relay.service import Service
 from onward.server import api, codes, discovery, mcp, metrics, pages, probes
 from onward.server.config import Config
 from onward.server.fold_cache import FoldCache
-from onward.server.front import in_front_of
+from onward.server.middleware import in_front_of
 
 
 def routes(config: Config) -> list[BaseRoute]:

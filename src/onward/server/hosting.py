@@ -30,10 +30,15 @@ _spelled = functools.lru_cache(16)(parse_relay)
 class ThisRelay:
     """`Relays` for a hosted agent: this relay alone, in process and at the caller's cost."""
 
+    see_keys = True
+
     def __init__(self, request: Request) -> None:
         self.url = _spelled(public_url(request))
         self._request = request
         self.metered = relay_for(request)
+
+    def places(self, url: str | None) -> list[str | None]:
+        return [url]
 
     async def at(self, url: str | None) -> tuple[str, Relay]:
         if url and url != self.url and not self._is_alias(url):

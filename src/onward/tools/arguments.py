@@ -32,6 +32,11 @@ class Linked(TypedDict):
     ]
 
 
+class WithChanges(TypedDict, total=False):
+    withChanges: Annotated[bool, about("Attach this checkout's unpushed and uncommitted work.")]
+    since: Annotated[str, about("Attach the work after this commit, pushed or not.")]
+
+
 class StageHandoff(Authored, total=False):
     openQuestions: Annotated[
         list[Name], Meta(max_length=MAX_ITEMS), about("What is still undecided.")

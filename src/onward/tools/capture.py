@@ -1,38 +1,34 @@
 """The tools that take an agent's transcript. They are stdio's alone, and take no file name."""
 
-import asyncio
 from dataclasses import replace
-from pathlib import Path
-from typing import Annotated, Required, TypedDict
+from typing import Annotated, Required
 
 from msgspec import Meta
 
-from onward.api import captures
-from onward.capture.transcripts import AGENTS, capture_newest
-from onward.client.writes import Create
-from onward.core.exports import Imported
-from onward.core.operations import checked_state
-from onward.core.refusal import Refusal
+from onward.actions.documents import Capture
+from onward.capture.transcripts import AGENTS
 from onward.core.results import Receipt
-from onward.core.state import SECTIONS, Json, about
+from onward.core.state import Json, Text, about
 from onward.tools import arguments, handoffs
 from onward.tools.tool import Session, Tool
 
 Agent = Annotated[str, Meta(extra_json_schema={"enum": list(AGENTS)})]
-InSpace = Annotated[str, about("Save it in the space of this name, where it gets a code.")]
-_REMEMBERED = 16
 
 
-class CaptureHandoff(TypedDict, total=False):
+class _Saving(arguments.WithChanges, total=False):
+    note: Annotated[Text, about("A line for the history.")]
+    space: Annotated[str, about("Save it in the space of this name, where it gets a code.")]
+
+
+class CaptureHandoff(_Saving, total=False):
     agent: Required[Annotated[Agent, about("Whose work to take. claude is Claude Code.")]]
     link: Annotated[str, about("Add a version to this handoff instead of making a new one.")]
+    trace: Annotated[bool, about("Attach its last steps, one by one.")]
     retentionDays: arguments.RetentionDays
-    space: InSpace
     requestId: arguments.RequestId
 
 
-class StageHandoff(arguments.StageHandoff, total=False):
-    space: InSpace
+class StageHandoff(arguments.StageHandoff, _Saving, total=False):
     captureFrom: Annotated[
         Agent,
         about(
@@ -42,58 +38,18 @@ class StageHandoff(arguments.StageHandoff, total=False):
     ]
 
 
-async def _document(session: Session, agent: str, request_id: str, new: bool = True) -> Imported:
-    """A transcript grows with every call, so a repeated request gets what the first one took."""
-    if request_id and (earlier := session.captured.get((agent, request_id))):
-        return earlier
-    try:
-        captured = await asyncio.to_thread(capture_newest, Path.cwd(), agent)
-    except OSError as error:
-        raise Refusal(
-            "file_error", f"The transcript cannot be read ({error.strerror}). Tell the person."
-        ) from None
-    document = await asyncio.to_thread(captures.as_document, captured, Path.cwd(), new)
-    if request_id:
-        session.captured[agent, request_id] = document
-        if len(session.captured) > _REMEMBERED:
-            del session.captured[next(iter(session.captured))]
-    return document
-
-
-def _create(session: Session, document: Imported, given: CaptureHandoff | StageHandoff) -> Create:
-    return Create.on(
-        session.device,
-        given.get("retentionDays"),
-        state=document.state,
-        carried=document.carried,
-        attachments=document.attachments,
-        remarks=document.remarks,
-        space=given.get("space", ""),
-        request_id=given.get("requestId", ""),
-    )
-
-
 async def _capture_handoff(session: Session, given: CaptureHandoff) -> Json:
-    request_id = given.get("requestId", "")
-    document = await _document(session, given["agent"], request_id, not given.get("link"))
-    if link := given.get("link"):
-        return await session.submit(
-            await captures.contribution(session.device, link, document, request_id=request_id)
-        )
-    return await session.submit(_create(session, document, given))
+    to, trace = given.get("link", ""), given.get("trace", False)
+    return await session.submit(
+        Capture(agent=given["agent"], to=to, trace=trace, **handoffs.saving(given))
+    )
 
 
 async def _stage_handoff(session: Session, given: StageHandoff) -> Json:
     if "captureFrom" not in given:
         return await handoffs.STAGE_HANDOFF.run(session, given)
-    authored = checked_state({name: value for name, value in given.items() if name in SECTIONS})
-    captured = await _document(session, given["captureFrom"], given.get("requestId", ""))
-    # This agent is at work, not stopped, and its own account is newer than the transcript's.
-    stale = {"summary", "tasks"} & authored.keys()
-    facts = {name: value for name, value in captured.state.items() if name not in stale}
-    facts["tasks"] = [task for task in facts.get("tasks", ()) if task.get("basis") != "observed"]
-    document = captures.joined(Imported(authored), captured._replace(state=facts))
-    return await session.submit(_create(session, document, given))
+    agent, authored = given["captureFrom"], handoffs.authored(given)
+    return await session.submit(Capture(agent=agent, authored=authored, **handoffs.saving(given)))
 
 
 STAGE_HANDOFF = replace(

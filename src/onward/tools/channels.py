@@ -1,16 +1,15 @@
 """The five channel tools. On stdio a channel has a name; on /mcp each side holds a key."""
 
-from collections.abc import Mapping
 from typing import Annotated, Any, TypedDict
 
 from msgspec import Meta
 
+from onward.actions.channels import Close, Join, Open, Send
 from onward.client.channels import reading
-from onward.client.channels.results import ChannelReceipt, Fetched
-from onward.client.channels.writes import Close, Join, Open, Send
+from onward.client.channels.results import HOSTED_SELF, ChannelReceipt, Fetched
 from onward.core.state import Json, about
 from onward.tools.arguments import RequestId
-from onward.tools.tool import PAGE_BYTES, Session, Tool
+from onward.tools.tool import PAGE_BYTES, Run, Session, Tool
 
 # What a fetch's own fields and warnings leave for its messages.
 _MESSAGE_BYTES = PAGE_BYTES - 600
@@ -62,6 +61,10 @@ class FetchHere(_Fetching, _Named):
     pass
 
 
+class CloseHere(_Named, total=False):
+    force: Annotated[bool, about("Delete the keys here even if the relay is down.")]
+
+
 class OpenHosted(TypedDict):
     pass
 
@@ -74,41 +77,25 @@ class FetchHosted(_Keyed, _Fetching):
     pass
 
 
-async def _name(session: Session, given: Mapping[str, Any]) -> str:
-    if "key" in given:
-        return await reading.adopt(session.device, given["key"])
-    return str(given.get("name", ""))
-
-
 async def _open(session: Session, given: OpenHere) -> Json:
-    relay, request_id = session.device.chosen_relay, given.get("requestId", "")
-    return await _start(
-        session, Open(relay=relay, name=given.get("name", ""), request_id=request_id)
+    return await session.submit(
+        Open(name=given.get("name", ""), request_id=given.get("requestId", ""))
     )
 
 
 async def _join(session: Session, given: JoinHere) -> Json:
-    return await _start(session, Join.on(session.device, given["code"], given.get("name", "")))
-
-
-async def _start(session: Session, write: Open | Join) -> Json:
-    result = await session.submit(write)
-    if session.device.origin == "hosted" or session.device.gated:
-        return result
-    return result | {"warnings": [*result.get("warnings", ()), _UNGATED]}
+    return await session.submit(Join(code=given["code"], name=given.get("name", "")))
 
 
 async def _send(session: Session, given: SendHere) -> Json:
-    name, request_id = await _name(session, given), given.get("requestId", "")
-    return await session.submit(
-        await Send.on(session.device, name, text=given["text"], request_id=request_id)
-    )
+    name, request_id = given.get("name", ""), given.get("requestId", "")
+    return await session.submit(Send(text=given["text"], name=name, request_id=request_id))
 
 
 async def _fetch(session: Session, given: FetchHere) -> Json:
     fetched = await reading.fetch(
         session.device,
-        await _name(session, given),
+        given.get("name", ""),
         after=given.get("after"),
         peek=given.get("peek", False),
         offset=given.get("offset"),
@@ -117,8 +104,36 @@ async def _fetch(session: Session, given: FetchHere) -> Json:
     return fetched.as_result()
 
 
-async def _close(session: Session, given: _Named) -> Json:
-    return await session.submit(await Close.on(session.device, await _name(session, given)))
+async def _close(session: Session, given: CloseHere) -> Json:
+    return await session.submit(Close(name=given.get("name", ""), force=given.get("force", False)))
+
+
+def _on_stdio(run: Run) -> Run:
+    async def warned(session: Session, given: Json) -> Json:
+        result = await run(session, given)
+        return result if session.device.gated else _warned(result, _UNGATED)
+
+    return warned if run in (_open, _join) else run
+
+
+def _on_relay(run: Run) -> Run:
+    """No keyring outlives the call, so the channel goes by a key that its caller keeps."""
+
+    async def by_key(session: Session, given: Json) -> Json:
+        if "key" in given:
+            given = given | {"name": await reading.adopt(session.device, given["key"])}
+        result = await run(session, given)
+        name = result.pop("name", "")
+        if "key" in given:
+            return result
+        record = await reading.choose(session.device, name)
+        return _warned(result | {"key": record.key}, HOSTED_SELF)
+
+    return by_key
+
+
+def _warned(result: Json, warning: str) -> Json:
+    return result | {"warnings": [*result.get("warnings", ()), warning]}
 
 
 _LOCAL = "The encryption is done on this device, so the relay cannot read the messages."
@@ -136,14 +151,14 @@ _KEEP_KEY = "Keep the returned key to yourself and pass it to the other channel 
 
 
 def _both(
-    name: str, title: str, text: str, run: Any, *variants: tuple[Any, str], **hints: bool
+    name: str, title: str, text: str, run: Run, *variants: tuple[Any, str], **hints: bool
 ) -> tuple[Tool, Tool]:
     """`variants` are the arguments and the closing words on stdio, then on /mcp."""
     (local, here), (hosted, there) = variants
     results = (Fetched if run is _fetch else ChannelReceipt,)
     return (
-        Tool(name, title, f"{text} {here}", local, results, run, ("stdio",), **hints),
-        Tool(name, title, f"{text} {there}", hosted, results, run, ("hosted",), **hints),
+        Tool(name, title, f"{text} {here}", local, results, _on_stdio(run), ("stdio",), **hints),
+        Tool(name, title, f"{text} {there}", hosted, results, _on_relay(run), ("hosted",), **hints),
     )
 
 
@@ -197,7 +212,7 @@ TOOLS = (
         "Close a channel for both sides, when the person asks. It deletes the keys and every "
         "message for good, even those not yet read, so check peerRead first.",
         _close,
-        (_Named, _GATED),
+        (CloseHere, _GATED),
         (_Keyed, _HOSTED),
         destructive=True,
     ),

@@ -5,8 +5,9 @@ from typing import Annotated, Literal, Required, TypedDict
 
 from msgspec import Meta
 
+from onward.actions.codes import Put
+from onward.actions.revoking import Revoke, RevokeByKey
 from onward.client import codes
-from onward.client.revoking import RevokeByKey
 from onward.core.render import UNTRUSTED
 from onward.core.state import Json, about
 from onward.core.text import counted
@@ -37,6 +38,12 @@ class RevokeKey(TypedDict):
     revoke_key: Annotated[str, about("From handoff_put, or from stage_handoff on a relay's /mcp.")]
 
 
+class RevokeTarget(TypedDict):
+    revoke_key: Annotated[
+        str, about("A revoke_key, or the url or reference of a handoff that this device made.")
+    ]
+
+
 class Noticed(TypedDict):
     notice: str
 
@@ -48,16 +55,16 @@ class Tried(TypedDict):
 class Revoked(TypedDict):
     status: Literal["done", "pending", "rejected"]
     receiptId: str
+    reference: str
 
 
 async def _put(session: Session, given: PutText) -> Json:
     return await session.submit(
-        codes.Put(
+        Put(
             text=given["content"],
             label=given.get("label", ""),
             minutes=given.get("ttl_minutes", codes.DEFAULT_MINUTES),
             once=given.get("burn_after_read", True),
-            relay=session.device.chosen_relay,
             request_id=given.get("requestId", ""),
         )
     )
@@ -79,7 +86,11 @@ def _whole(text: str) -> str:
 
 
 async def _revoke(session: Session, given: RevokeKey) -> Json:
-    return await session.submit(RevokeByKey.on(session.device, given["revoke_key"]))
+    return await session.submit(Revoke(target=given["revoke_key"]))
+
+
+async def _revoke_by_key(session: Session, given: RevokeKey) -> Json:
+    return await session.submit(RevokeByKey(key=given["revoke_key"]))
 
 
 _PUT = (
@@ -112,16 +123,24 @@ GET = Tool(
     _get,
     destructive=True,
 )
+_REVOKE = "Delete a code, or a handoff with all its versions, for good, when the person asks."
 REVOKE = Tool(
     "handoff_revoke",
     "Revoke a code or a handoff",
-    "Delete a code, or a handoff with all its versions, for good, when the person asks. It takes "
-    "the revoke_key that came with it, which the relay sees during the call. A code or a link "
-    "cannot revoke, so a recipient cannot.",
-    RevokeKey,
+    f"{_REVOKE} Only its maker can, not a recipient. The relay sees a revoke_key during the call.",
+    RevokeTarget,
     (Revoked, Tried),
     _revoke,
+    surfaces=("stdio",),
     destructive=True,
     idempotent=True,
 )
-TOOLS = (PUT, replace(PUT, description=_PUT, surfaces=("hosted",)), GET, REVOKE)
+HOSTED_REVOKE = replace(
+    REVOKE,
+    description=f"{_REVOKE} It takes the revoke_key that came with it, which the relay sees "
+    "during the call. A code or a link cannot revoke, so a recipient cannot.",
+    arguments=RevokeKey,
+    run=_revoke_by_key,
+    surfaces=("hosted",),
+)
+TOOLS = (PUT, replace(PUT, description=_PUT, surfaces=("hosted",)), GET, REVOKE, HOSTED_REVOKE)

@@ -1,22 +1,38 @@
 """The tools that write handoffs, and the settings that govern them."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from onward.client import gate
-from onward.client.writes import Contribute, Create
+from onward.actions import gate, receipts
+from onward.actions.documents import Save
+from onward.actions.handoffs import Contribute
+from onward.actions.settings import Configure
+from onward.core.exports import Imported
 from onward.core.results import Receipt
 from onward.core.state import SECTIONS, Json
 from onward.tools import arguments
 from onward.tools.tool import Session, Tool
 
 
+def saving(given: Mapping[str, Any]) -> Json:
+    """The options of a save, from the arguments of any tool that makes one."""
+    names = {
+        "retentionDays": "retention",
+        "note": "note",
+        "space": "space",
+        "withChanges": "with_changes",
+        "since": "since",
+        "requestId": "request_id",
+    }
+    return {option: given[name] for name, option in names.items() if name in given}
+
+
+def authored(given: Mapping[str, Any]) -> Json:
+    return {name: value for name, value in given.items() if name in SECTIONS}
+
+
 async def _stage_handoff(session: Session, given: arguments.StageHandoff) -> Json:
-    state = {name: value for name, value in given.items() if name in SECTIONS}
-    retention, request_id = given.get("retentionDays"), given.get("requestId", "")
-    space = dict(given).get("space", "")
-    return await session.submit(
-        Create.on(session.device, retention, state=state, request_id=request_id, space=space)
-    )
+    return await session.submit(Save(document=Imported(authored(given)), **saving(given)))
 
 
 async def _stage_contribution(session: Session, given: arguments.StageContribution) -> Json:
@@ -34,7 +50,7 @@ async def _stage_contribution(session: Session, given: arguments.StageContributi
 
 async def _get_receipt(session: Session, given: arguments.GetReceipt) -> Json:
     asked = given.get("receiptId", "").strip()
-    if found := gate.receipt(session.device, asked or session.last_receipt):
+    if found := receipts.find(session.device.keyring, asked or session.last_receipt):
         return found | {"status": "created"} if found["status"] == "committed" else found
     if asked:
         return {"status": "none", "message": "This device has no write with that receiptId."}
@@ -46,9 +62,11 @@ async def _get_receipt(session: Session, given: arguments.GetReceipt) -> Json:
 
 
 async def _settings(session: Session, given: arguments.ChangeSettings) -> Json:
-    settings = session.device.configure(
-        retention_days=given.get("retentionDays"), require_approval=given.get("requireApproval")
+    change = Configure(
+        retention=given.get("retentionDays"), require_approval=given.get("requireApproval")
     )
+    await gate.submit(session.device, change)
+    settings = session.device.settings
     live: dict[str, Any] = {
         "retentionDays": settings.retention_days,
         "requireApproval": settings.require_approval,
@@ -104,7 +122,7 @@ SETTINGS = Tool(
     "Read or tighten settings",
     "Read this device's settings, or change them when the person asks. retentionDays is the "
     "default for new handoffs. requireApproval true turns on the gate, so that each write waits "
-    "for a person. Only a person can turn the gate off.",
+    "for a person. While it is on, only a person can change a setting.",
     arguments.ChangeSettings,
     (arguments.SettingsResult,),
     _settings,

@@ -5,8 +5,8 @@ from typing import Annotated, Any, TypedDict
 
 from onward.client.known import owner_keys
 from onward.client.relays import LOCAL_ONLY
-from onward.client.revoking import revoke_key_of
 from onward.core.links import parse_link
+from onward.core.revoke_keys import revoke_key_of
 from onward.core.state import Json, about
 from onward.tools import arguments, handoffs, reading
 from onward.tools.tool import Session, Tool

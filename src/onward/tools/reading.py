@@ -10,7 +10,7 @@ from onward.core.overview import overview, read_requests
 from onward.core.paging import STRIDE, json_size, page_list, page_state, page_text
 from onward.core.refusal import Refusal
 from onward.core.render import UNTRUSTED
-from onward.core.results import Version, version_of
+from onward.core.results import Listed, Version, version_of
 from onward.core.state import SECTIONS, Json, State
 from onward.core.text import excerpt
 from onward.core.unknown import not_shown
@@ -123,8 +123,12 @@ async def _get_history(session: Session, given: arguments.GetHistory) -> Json:
 
 
 async def _list_handoffs(session: Session, given: arguments.Paged) -> Json:
+    return page_of_handoffs(await handoffs.listing(session.device), given)
+
+
+def page_of_handoffs(every: list[Listed], given: arguments.Paged) -> Json:
     start = given.get("offset", 0)
-    rest = [each.as_result() for each in (await handoffs.listing(session.device))[start:]]
+    rest = [each.as_result() for each in every[start:]]
     shown = page_list(rest, PAGE_BYTES)
     more = {"nextOffset": start + len(shown)} if len(shown) < len(rest) else {}
     return {"notice": UNTRUSTED, "handoffs": shown, **more}

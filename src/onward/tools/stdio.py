@@ -13,7 +13,7 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
-from onward.client import gate
+from onward.actions import gate, receipts
 from onward.client.device import Device
 from onward.core.refusal import Refusal
 from onward.core.state import Json
@@ -108,7 +108,7 @@ class _Agent:
                     await gate.decide(person, receipt_id, "reject")
             except Refusal as refusal:
                 return refusal.as_result() | {"receiptId": receipt_id}
-        return fitted(gate.receipt(person, receipt_id) or {"status": "none"})
+        return fitted(receipts.find(person.keyring, receipt_id) or {"status": "none"})
 
 
 async def serve(device: Device) -> None:

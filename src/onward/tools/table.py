@@ -1,23 +1,18 @@
 """The one table of agent tools, and the one way to call them."""
 
 import asyncio
-import re
 from typing import Any
 
 from onward.client.spaces.finding import admit
-from onward.core import secrets
-from onward.core.paging import json_size, page_list
+from onward.core.paging import page_list
 from onward.core.refusal import Refusal
 from onward.core.schema import checked
 from onward.core.state import Json
 from onward.tools import capture, channels, codes, handoffs, hosted, reading, tasks
-from onward.tools.tool import PAGE_BYTES, WARNINGS, Session, Surface, Tool
+from onward.tools.tool import PAGE_BYTES, Session, Surface, Tool
 
 # Clients give up on a call after 25 seconds.
 CALL_SECONDS = 23.0
-# These arguments say where a write goes, and are not saved.
-_HOLDS_A_KEY = re.compile("link|code|channel|space|.*(?:_?key|_?token|_?id)", re.I)
-_SCANNED_AT_ONCE = 16_384
 
 TOOLS = (
     capture.STAGE_HANDOFF,
@@ -50,7 +45,6 @@ async def call(tool: Tool, session: Session, arguments: dict[str, Any]) -> Json:
     try:
         async with asyncio.timeout(CALL_SECONDS):
             given = checked(arguments, tool.input_schema, f"the arguments of {tool.name}")
-            WARNINGS.set(() if tool.read_only else await _warnings(given))
             if session.space_key:
                 admit(session.device, session.space_key)
             result = await tool.run(session, given)
@@ -60,14 +54,10 @@ async def call(tool: Tool, session: Session, arguments: dict[str, Any]) -> Json:
         message = "The relay did not answer in time, so a write may or may not have been made."
         result = Refusal("timeout", f"{message} Repeat the same call.").as_result()
         result |= {} if tool.read_only else {"maybeDone": True}
+    except OSError as error:
+        message = f"A file cannot be read ({error.strerror}). Tell the person."
+        result = Refusal("file_error", message).as_result()
     return fitted(result)
-
-
-async def _warnings(given: Json) -> tuple[str, ...]:
-    written = {name: value for name, value in given.items() if not _HOLDS_A_KEY.fullmatch(name)}
-    if json_size(written) < _SCANNED_AT_ONCE:
-        return tuple(secrets.warnings(written))
-    return tuple(await asyncio.to_thread(secrets.warnings, written))
 
 
 def fitted(result: Json) -> Json:

@@ -1,16 +1,13 @@
 """What a tool is: one definition, whose schemas drive both its listing and its validation."""
 
 from collections.abc import Awaitable, Callable
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, Literal, TypedDict
 
-import msgspec
-
+from onward.actions import gate
+from onward.actions.action import Action
 from onward.client.device import Device
-from onward.client.gate import Write, submit
-from onward.core.exports import Imported
 from onward.core.schema import schema_of
 from onward.core.state import Json, about
 
@@ -19,9 +16,6 @@ Surface = Literal["stdio", "hosted", "member"]
 
 # Clients cut results or move them to a file past 8 KB. This leaves room for the envelope.
 PAGE_BYTES = 5_600
-
-# The warnings about the text in the call that is running, which go with any write that it makes.
-WARNINGS: ContextVar[tuple[str, ...]] = ContextVar("warnings", default=())
 
 _STRICTURES = ("required", "enum", "pattern", "minLength", "maxLength", "maxItems", "default")
 
@@ -33,14 +27,14 @@ class Session:
     device: Device
     last_receipt: str = ""
     space_key: str = field(default="", repr=False)
-    captured: dict[tuple[str, str], Imported] = field(default_factory=dict, repr=False)
 
-    async def submit(self, write: Write) -> Json:
-        remarks = tuple(dict.fromkeys([*write.remarks, *WARNINGS.get()]))
-        write = msgspec.structs.replace(write, remarks=remarks)
-        result = await submit(self.device, write)
+    async def submit(self, action: Action) -> Json:
+        result = await gate.submit(self.device, action)
         self.last_receipt = result["receiptId"]
         return result
+
+
+Run = Callable[[Session, Any], Awaitable[Json]]
 
 
 class Refused(TypedDict):
@@ -59,7 +53,7 @@ class Tool:
     description: str
     arguments: Any
     results: tuple[Any, ...]
-    run: Callable[[Session, Any], Awaitable[Json]]
+    run: Run
     surfaces: tuple[Surface, ...] = ("stdio", "hosted")
     read_only: bool = False
     destructive: bool = False

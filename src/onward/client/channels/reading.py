@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from msgspec.structs import asdict, replace
 
 from onward.client.channels import records
-from onward.client.channels.line import Line, connected
+from onward.client.channels.connection import Connection, connected
 from onward.client.channels.records import Record
 from onward.client.channels.results import Channel, Fetched, Message
 from onward.client.device import Device
@@ -64,8 +64,8 @@ async def listing(device: Device) -> list[Channel]:
 
     async def look(record: Record) -> Channel:
         try:
-            async with connected(device, record) as line:
-                return line.status()
+            async with connected(device, record) as connection:
+                return connection.status()
         except Refusal as refusal:
             return Channel(
                 state=refusal.reason,
@@ -96,29 +96,29 @@ async def fetch(
     if min(after or 0, offset or 0, wait) < 0 or math.isnan(wait):
         raise Refusal("invalid_input", "`after` and `wait` cannot be negative. Give 0 or more.")
     deadline = time.monotonic() + wait
-    async with connected(device, await choose(device, name)) as line:
-        while line.peer.sent <= (line.own.read if after is None else after):
+    async with connected(device, await choose(device, name)) as connection:
+        while connection.peer.sent <= (connection.own.read if after is None else after):
             if (left := deadline - time.monotonic()) <= 0:
                 break
-            await line.wait(left)
-        return await take(line, after, peek, offset, budget)
+            await connection.wait(left)
+        return await take(connection, after, peek, offset, budget)
 
 
 async def take(
-    line: Line,
+    connection: Connection,
     after: int | None = None,
     peek: bool = False,
     offset: int | None = None,
     budget: int = PAGE_BYTES,
 ) -> Fetched:
-    """One page of what `line` has. Unless it is a `peek`, the peer is told that it was read."""
-    start = line.own.read if after is None else after
+    """One page of the peer's messages. Unless it is a `peek`, the peer is told that it was read."""
+    start = connection.own.read if after is None else after
     if offset is None:
         # A reader that takes whole messages starts a half-read one again.
-        offset = line.own.part if after is None and budget < PAGE_BYTES else 0
+        offset = connection.own.part if after is None and budget < PAGE_BYTES else 0
     shown: list[Message] = []
-    reached = Tally(read=start, read_at=line.own.read_at)
-    async for entry, text in _incoming(line, start):
+    reached = Tally(read=start, read_at=connection.own.read_at)
+    async for entry, text in _incoming(connection, start):
         seq, begin = entry.head.of(entry.writer).sent, 0 if shown else offset
         message = Message(seq=seq, time=iso_time(entry.time), text=text[begin:], offset=begin)
         if (size := json_size(message) + 1) > budget:
@@ -132,12 +132,12 @@ async def take(
             break
     warnings = []
     # Skipping ahead marks nothing, so that no message is lost unseen.
-    if shown and not peek and (start, offset) <= (line.own.read, line.own.part):
+    if shown and not peek and (start, offset) <= (connection.own.read, connection.own.part):
         try:
-            await line.write(lambda _: _advanced(line.own, reached))
+            await connection.write(lambda _: _advanced(connection.own, reached))
         except Refusal as refusal:
             warnings.append(f"These could not be marked as read. {refusal.message}")
-    status, more = line.status(), reached.read < line.peer.sent
+    status, more = connection.status(), reached.read < connection.peer.sent
     by_hand = more and (peek or after is not None)
     return Fetched(
         **asdict(replace(status, warnings=(*status.warnings, *warnings))),
@@ -163,21 +163,21 @@ def _cut(message: Message, budget: int) -> Message:
     return upto(largest(1, most, lambda end: json_size(upto(end)) <= budget))
 
 
-async def _incoming(line: Line, after: int) -> AsyncIterator[tuple[Entry, str]]:
+async def _incoming(connection: Connection, after: int) -> AsyncIterator[tuple[Entry, str]]:
     """The peer's messages after number `after`, with none left out."""
-    if line.last is None or after >= line.peer.sent:
+    if connection.last is None or after >= connection.peer.sent:
         return
-    peer, end, total = line.paired.peer, line.last.seq, line.peer.sent
-    first = await _position(line, after)
+    peer, end, total = connection.paired.peer, connection.last.seq, connection.peer.sent
+    first = await _position(connection, after)
     while True:
         # Each stride starts on the entry that ended the one before, which ties them together.
         last = min(first + _STRIDE, end)
-        async for entry, body in line.walk(first, last, "all"):
+        async for entry, body in connection.walk(first, last, "all"):
             seq = entry.head.of(peer).sent
             if entry.writer == peer and entry.head.body and seq > after:
                 if seq != after + 1:
                     raise messages.tampered(entry.seq, "chain")
-                yield entry, messages.open_text(line.paired, entry, body)
+                yield entry, messages.open_text(connection.paired, entry, body)
                 if (after := seq) == total:
                     return
         if last == end:
@@ -185,16 +185,16 @@ async def _incoming(line: Line, after: int) -> AsyncIterator[tuple[Entry, str]]:
         first = last
 
 
-async def _position(line: Line, after: int) -> int:
+async def _position(connection: Connection, after: int) -> int:
     """An entry shortly before the peer's message number `after + 1`."""
-    assert line.last
-    low, high = ANSWER_SEQ, line.last.seq
-    if after >= line.own.read:
-        low = max(low, line.own.read_at)
+    assert connection.last
+    low, high = ANSWER_SEQ, connection.last.seq
+    if after >= connection.own.read:
+        low = max(low, connection.own.read_at)
     while high - low > _STRIDE:
         middle = (low + high) // 2
-        [(entry, _)] = [found async for found in line.walk(middle, middle)]
-        if entry.head.of(line.paired.peer).sent <= after:
+        [(entry, _)] = [found async for found in connection.walk(middle, middle)]
+        if entry.head.of(connection.paired.peer).sent <= after:
             low = middle
         else:
             high = middle

@@ -24,8 +24,6 @@ def admit(device: Device, space_key: str) -> None:
 
 def agent_of(device: Device) -> str:
     """The agent that takes a task's steps here. A tool never acts as the person."""
-    if device.origin == "hosted":
-        return ""
     return device.agent or ("this client" if device.origin == "mcp" else "")
 
 
@@ -81,8 +79,6 @@ def one_seat(device: Device, which: str = "", agent: str = "") -> Seat:
 
 
 async def one_space(device: Device, which: str = "", agent: str = "") -> Space:
-    if device.origin == "hosted":
-        which = ""
     return await Space.open(device, one_seat(device, which, agent))
 
 
@@ -99,7 +95,7 @@ async def all_spaces(
             return refusal
         return space
 
-    found = seats_named(device, "" if device.origin == "hosted" else which, agent)
+    found = seats_named(device, which, agent)
     results = await asyncio.gather(*map(attempt, found))
     failed = {s.id: r for s, r in zip(found, results, strict=True) if isinstance(r, Refusal)}
     if len(failed) == len(found):

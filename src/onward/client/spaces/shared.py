@@ -1,27 +1,23 @@
-"""Handoffs in a space: their short codes, and the one that a packet points to."""
+"""Handoffs in a space: their short codes, and the links that a removed member still has."""
 
 import asyncio
 import contextlib
 import hashlib
 import itertools
 
-import msgspec
-
-from onward.client import handoffs, known
+from onward.client import known
 from onward.client.device import Device
 from onward.client.spaces import finding
-from onward.client.spaces.membership import require_owner
-from onward.client.spaces.records import Seat, seats
+from onward.client.spaces.records import Seat, coded, seats
 from onward.client.spaces.space import Signer, Space, agent_seed
-from onward.client.writes import Create
 from onward.core import codes
-from onward.core.keys import Keys, derive
+from onward.core.keys import Keys
 from onward.core.links import Link
 from onward.core.refusal import Refusal
 from onward.core.results import Listed, expiry
-from onward.core.space.events import Pointer, Share, Unshare, new_id
+from onward.core.space.events import Pointer, Share, new_id
 from onward.core.space.model import SharedHandoff
-from onward.core.state import Json, title_of
+from onward.core.state import Json
 from onward.core.text import excerpt
 from onward.core.wire import LogInfo, Range
 
@@ -39,10 +35,11 @@ def listed(space: Space) -> list[SharedHandoff]:
     return sorted(found, key=lambda each: -each.time)
 
 
-async def refresh_codes(device: Device) -> None:
-    """A code may be new, or point to a replacement by now."""
+async def link_for(device: Device, code: str) -> Link:
+    # A code may be new, or point to a replacement by now.
     if seats(device.keyring):
         await finding.all_spaces(device)
+    return coded(device.keyring, code)
 
 
 def sharer(space: Space) -> Signer:
@@ -78,81 +75,6 @@ def _code_for(link: Link, salt: int) -> str:
     )
 
 
-async def save(device: Device, write: Create, nonce: bytes) -> Json:
-    """Make a handoff on its space's relay, and give it a code there."""
-    space = await finding.one_space(device, write.space)
-    sharer(space)
-    alone = msgspec.structs.replace(write, space="", relay=space.seat.creates_on)
-    made = await alone.perform(device, nonce)
-    link = known.resolve(device.keyring, made["reference"])
-    seen = known.recall(device.keyring, link)
-    code = await share(space, link, seen.title if seen else "")
-    warnings = [*made.get("warnings", ()), *hosted_notice(space)]
-    # A hosted agent's references end with the call, and a code serves wherever one does.
-    lasting = {"reference": code} if device.origin == "hosted" else {}
-    return made | lasting | {"code": code} | ({"warnings": warnings} if warnings else {})
-
-
-async def share_existing(space: Space, given: str) -> str:
-    require_owner(space.device, "share")
-    async with handoffs.reading(space.device, given) as reader:
-        state = (await reader.snapshot()).state
-    if reader.link.relay != space.seat.relay:
-        raise Refusal(
-            "other_relay",
-            f"That handoff is on {reader.link.relay}, and {space.name} is on {space.seat.relay}. "
-            "Bring it over with `onward copy`, and share the new link.",
-        )
-    return await share(space, reader.link, title_of(state))
-
-
-async def unshare(space: Space, code: str) -> None:
-    require_owner(space.device, "unshare")
-    event = Unshare(id=new_id(), code=record_of(space, code).code)
-    await space.write(
-        sharer(space), lambda: event if space.state.handoffs[event.code].listed else None
-    )
-
-
-def record_of(space: Space, code: str) -> SharedHandoff:
-    if record := space.state.handoffs.get(codes.normalize(code)):
-        return record
-    raise Refusal("unknown_code", f"{space.name} has no such code. See `onward space show`.")
-
-
-async def pointer(
-    space: Space, given: str, version: int | None, nonce: bytes
-) -> tuple[Pointer, str]:
-    """A packet's pointer to a version that will outlive the task, and what was done to that end."""
-    device = space.device
-    async with handoffs.reading(device, given) as reader:
-        entry, state, *_ = await reader.snapshot(version)
-    link, number, seal, note = reader.link, entry.seq, entry.seal, ""
-    owned = device.keyring.get("owner", link.keys.id)
-    expires = reader.log.info.ttl is not None
-    if link.relay != space.seat.relay or (expires and not owned):
-        made = await copy(space, reader, state, derive(nonce, "space/pointer"))
-        link, number, seal = known.resolve(device.keyring, made["reference"]), 1, made["seal"]
-        note = "The packet points to a copy of that version, which every member can reach."
-    elif expires:
-        token = Keys.from_text(owned).token("owner")
-        info = await reader.log.relay.retain(link.keys.id, token, None)
-        known.remember(device.keyring, link, expires_at=info.expires_at)
-        note = "The handoff is now kept until it is revoked, so that it outlives the task."
-    secret, title = link.keys.at("view").text, excerpt(title_of(state), 200)
-    return Pointer(secret=secret, version=number, seal=seal, title=title), note
-
-
-async def copy(space: Space, reader: handoffs.Reader, state: Json, nonce: bytes) -> Json:
-    wanted = dict.fromkeys(handoffs.attachment_hashes(state))
-    attachments = tuple([await reader.attachment(each) for each in wanted])
-    relay = space.seat.creates_on
-    write = Create(
-        state=state, carried=True, attachments=attachments, retention_days=0, relay=relay
-    )
-    return await write.perform(space.device, nonce)
-
-
 async def look_up(space: Space, link: Link) -> LogInfo | None:
     """None if the handoff was revoked or has expired."""
     try:
@@ -166,14 +88,13 @@ async def look_up(space: Space, link: Link) -> LogInfo | None:
 async def listing(device: Device) -> list[tuple[Link, Listed]]:
     """The handoffs of every space that answers in time."""
     spaces: list[Space] = []
-    try:
-        async with asyncio.timeout(None if device.origin == "hosted" else 5):
+    with contextlib.suppress(TimeoutError, Refusal):
+        async with asyncio.timeout(5):
             spaces, _ = await finding.all_spaces(device)
-    except TimeoutError:
-        pass
-    except Refusal:
-        if device.origin == "hosted":
-            raise
+    return await listing_of(spaces)
+
+
+async def listing_of(spaces: list[Space]) -> list[tuple[Link, Listed]]:
     rows = await asyncio.gather(
         *(
             _row(space, record, index < _REFRESHED)
@@ -205,6 +126,23 @@ async def _row(space: Space, record: SharedHandoff, refresh: bool) -> tuple[Link
         code=record.code,
         space=space.name,
     )
+
+
+def uses(space: Space) -> dict[str, SharedHandoff | Pointer]:
+    """By code or task id, each record that holds a handoff's secret."""
+    every_task = space.state.tasks.loaded() | space.state.tasks.finished()
+    pointers = {task.id: task.packet.handoff for task in every_task.values() if task.packet.handoff}
+    return {**space.state.handoffs.loaded(), **pointers}
+
+
+async def exposed(space: Space) -> list[Json]:
+    """`handoff` is what `onward space replace` takes."""
+    rows = []
+    for name, use in uses(space).items():
+        link = link_in(space.seat, use)
+        if (access := space.state.exposure(link)) and await look_up(space, link):
+            rows.append({"handoff": name, "title": use.title, "access": access})
+    return rows
 
 
 def hosted_notice(space: Space) -> list[str]:

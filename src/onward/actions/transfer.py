@@ -2,10 +2,15 @@
 
 import contextlib
 import time
+from typing import Self
 
-from onward.client import gate, handoffs
-from onward.client.channels import reading, records, writes
-from onward.client.channels.line import connected
+from msgspec.structs import replace
+
+from onward.actions import channels, gate
+from onward.actions.action import OnHandoff
+from onward.client import handoffs
+from onward.client.channels import reading, records
+from onward.client.channels.connection import connected
 from onward.client.channels.records import Record
 from onward.client.channels.results import ChannelReceipt
 from onward.client.device import Device
@@ -17,34 +22,37 @@ from onward.core.spans import DAY
 from onward.core.state import Json, title_of
 
 
-class SendLink(gate.Write, kw_only=True):
-    """Make the code. Approving it approves the link's sending, which `deliver` does."""
+class SendLink(OnHandoff, kw_only=True):
+    """Makes the code. Approving it approves the link's sending, which `deliver` does."""
 
-    link: str
+    kind = "send_link"
+
     view_only: bool = False
 
+    async def plan(self, device: Device) -> Self:
+        return replace(self, link=(await handoffs.link_to(device, self.link, self.view_only)).url)
+
     async def preview(self, device: Device) -> str:
-        link, title = await self._shared(device)
+        link, title = await self._checked(device)
         return f"Show a code that gives another device the {link.access} link of “{title}”."
 
     async def perform(self, device: Device, nonce: bytes) -> Json:
-        link, _ = await self._shared(device)
+        link, _ = await self._checked(device)
         # On the link's own relay, which the other device has to reach in any case.
         in_process = await device.relays.holding(link) is not device.own_relays.remote(link.relay)
         where = None if in_process and link.relay == EMBEDDED_RELAY else link.relay
-        opened = await writes.open_channel(device, where, carries=link.url)
+        opened = await channels.open_channel(device, where, carries=link.url)
         message = "Enter the code on the other device. `onward send LINK` then sends the link."
         return opened.as_result() | {"message": message}
 
-    async def _shared(self, device: Device) -> tuple[Link, str]:
-        link = handoffs.share(device, self.link, self.view_only)
-        async with handoffs.reading(device, link) as reader:
-            return link, title_of((await reader.snapshot()).state)
+    async def _checked(self, device: Device) -> tuple[Link, str]:
+        async with handoffs.reading(device, self.link) as reader:
+            return reader.link, title_of((await reader.snapshot()).state)
 
 
 async def offer(device: Device, link: str, view_only: bool) -> Json:
     """The code for a link: the one that an interrupted command left, or else a new one."""
-    url = handoffs.share(device, link, view_only).url
+    url = (await handoffs.link_to(device, link, view_only)).url
     for record in records.recall_all(device.keyring):
         if record.carries == url and await _is_live(device, record):
             code = record.code and pairing.parse_code(record.code)._replace(relay=record.relay)
@@ -66,15 +74,23 @@ async def _is_live(device: Device, record: Record) -> bool:
 async def deliver(device: Device, name: str, wait: float) -> tuple[str, ...]:
     """Wait for the other device and send it the link. Returns what the sender should know."""
     record, deadline = await reading.choose(device, name), time.monotonic() + wait
-    async with connected(device, record) as line:
-        while line.last is None:
-            await line.wait(_left(deadline, "Nobody has entered the code yet"))
-        if not line.own.sent:
+    async with connected(device, record) as connection:
+        while connection.last is None:
+            await connection.wait(_left(deadline, "Nobody has entered the code yet"))
+        if not connection.own.sent:
             # The receiver closes the channel. If it never comes back, the relay clears it away.
-            await line.retain(DAY)
-            await writes.send(line, record.carries.encode())
+            await connection.retain(DAY)
+            await channels.send(connection, record.carries.encode())
     records.forget(device.keyring, record)
-    return line.status().warnings
+    return connection.status().warnings
+
+
+async def accept(device: Device, code: str) -> Json:
+    """Join by the code that `offer` gave, unless an interrupted command has joined already."""
+    join = channels.Join(code=code)
+    if record := (await join.plan(device)).earlier(device):
+        return ChannelReceipt(status="done", name=record.name).as_result()
+    return await gate.submit(device, join)
 
 
 async def receive(device: Device, name: str, wait: float) -> Link:
@@ -86,15 +102,18 @@ async def receive(device: Device, name: str, wait: float) -> Link:
             f"That code opens a channel and carries no link. You have joined it as “{name}”: "
             "use `onward channel fetch`, `send` or `close`.",
         )
-    async with connected(device, record) as line:
-        while not line.peer.sent:
-            await line.wait(_left(deadline, "The other device has not sent the link yet"))
-        link = parse_link((await reading.take(line, after=0, peek=True)).messages[0].text)
+    async with connected(device, record) as connection:
+        while not connection.peer.sent:
+            await connection.wait(_left(deadline, "The other device has not sent the link yet"))
+        link = parse_link((await reading.take(connection, after=0, peek=True)).messages[0].text)
         # Kept before the channel goes, so that no failure from here on can lose it.
         remember(device.keyring, link)
         with contextlib.suppress(Refusal):
-            await line.delete()
+            await connection.delete()
     records.forget(device.keyring, record)
+    # For its title in `onward list`. The link is the result even if it cannot be read now.
+    with contextlib.suppress(Refusal):
+        await handoffs.read(device, link.url)
     return link
 
 

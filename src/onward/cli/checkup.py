@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 from typing import Literal
 
-from onward.client import gate
+from onward.actions import gate
 from onward.client.device import Device
 from onward.client.known import recall_all
 from onward.core.links import is_loopback

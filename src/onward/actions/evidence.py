@@ -1,34 +1,50 @@
 """What recorded runs show of a task's criteria, in a result and in its verification."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
+from onward.actions.tasks import criterion_index
+from onward.checkout import runs
 from onward.client.device import Device
 from onward.client.spaces import inbox
 from onward.core.refusal import Refusal
 from onward.core.state import Json
 
 
-async def uncovered(device: Device, task_id: str, which: str, covered: set[int]) -> list[int]:
-    """The criteria that a command with no number stands for: those left, or else all."""
+async def gathered(
+    device: Device,
+    task_id: str,
+    which: str,
+    stated: list[Json],
+    commands: Sequence[tuple[Sequence[int], str]],
+    show: Callable[[str], None] = lambda line: None,
+) -> Json:
+    """A return's evidence and runs. Each command runs here, for the criteria numbered beside it.
+
+    One with no number stands for the criteria that have no other evidence, or else for all.
+    """
+    if not commands:
+        return {"evidence": stated, "runs": []}
     found = await inbox.detail(device, task_id, which)
     if "packet" not in found:
         raise Refusal("needs_approval", f"You do not hold this task. {found['hidden']}")
-    every = range(1, len(found["packet"]["doneWhen"]) + 1)
-    return [number for number in every if number not in covered] or list(every)
-
-
-def with_runs(stated: Sequence[Json], runs: Sequence[Json]) -> list[Json]:
-    """`stated`, and a row for each criterion that only a run covers."""
+    criteria = found["packet"]["doneWhen"]
+    covered = {criterion_index(criteria, row["criterion"]) + 1 for row in stated}
+    numbered = covered.union(*(numbers for numbers, _ in commands))
+    every = range(1, len(criteria) + 1)
+    rest = [number for number in every if number not in numbered] or every
+    done = []
+    for numbers, command in commands:
+        run = await asyncio.to_thread(runs.record, command, Path.cwd(), show)
+        done.append(run | {"criteria": list(numbers or rest)})
+        show(f"Recorded: {command} exited with {run['exit']}.")
     rows = list(stated)
-    numbers = {n for run in runs for n in run["criteria"]} - {row["criterion"] for row in stated}
-    for number in sorted(numbers):
-        told = (
-            f"`{run['command']}` exited with {run['exit']}."
-            for run in runs
-            if number in run["criteria"]
-        )
-        rows.append({"criterion": number, "detail": " ".join(told)[:4_000]})
-    return rows
+    for number in sorted({n for run in done for n in run["criteria"]} - covered):
+        own = (run for run in done if number in run["criteria"])
+        told = " ".join(f"`{run['command']}` exited with {run['exit']}." for run in own)
+        rows.append({"criterion": number, "detail": told[:4_000]})
+    return {"evidence": rows, "runs": done}
 
 
 def verifiable(task: Json) -> Json:

@@ -7,10 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, BinaryIO, cast
 
-from onward.api.attachments import attach
-from onward.api.documents import as_receipt, imported
+from onward.actions.handoffs import Contribute
 from onward.capture import overflow, resume_prompt, trace
-from onward.capture.documents import MAX_FILE_BYTES, decode_text
+from onward.capture.documents import MAX_FILE_BYTES, decode_text, read_document
 from onward.capture.merge import merged
 from onward.capture.source import Choice, Progress, Project
 from onward.capture.transcripts import (
@@ -24,13 +23,10 @@ from onward.capture.transcripts import (
 from onward.checkout import workspace
 from onward.client import handoffs
 from onward.client.device import Device
-from onward.client.gate import submit
-from onward.client.writes import Contribute
 from onward.core.diff import operations_between
 from onward.core.entry import sha256
 from onward.core.exports import Imported
 from onward.core.refusal import Refusal
-from onward.core.results import Receipt
 from onward.core.revision import revised_state
 from onward.core.state import SECTIONS, Json
 from onward.core.unknown import keeping_unknown
@@ -63,7 +59,7 @@ def read_file(
             "Give a smaller one.",
         )
     try:
-        document = imported(decode_text(data))
+        document = read_document(decode_text(data))
     except Refusal as refusal:
         if refusal.reason not in ("invalid_input", "unknown_format"):
             raise
@@ -75,15 +71,17 @@ def read_file(
     return document
 
 
-def take(path: Path, agent: str | None, conversation: str | None, trace: bool) -> Imported:
+def take(
+    path: Path, agent: str | None, conversation: str | None, trace: bool, inherit: bool
+) -> Imported:
     """The transcript at `path` or, if that is a folder, the newest one of work in it."""
     if agent not in (None, *AGENTS):
         raise Refusal("invalid_input", f"No such agent. Name one of these: {', '.join(AGENTS)}.")
     if (path := path.expanduser()).is_dir():
-        return as_document(capture_newest(path, agent, trace=trace), path)
+        return as_document(capture_newest(path, agent, trace=trace), path, inherit)
     with path.open("rb") as file:
         if captured := capture_file(file, path, conversation=conversation, trace=trace):
-            return as_document(captured)
+            return as_document(captured, None, inherit)
     raise unknown_format()
 
 
@@ -113,7 +111,7 @@ def as_document(captured: Capture, folder: Path | None = None, inherit: bool = T
 def _with(document: Imported, attachments: Mapping[str, bytes]) -> Imported:
     for name, data in attachments.items():
         media_type = "text/markdown" if name.endswith(".md") else "application/jsonl"
-        document = attach(document, name, data, media_type)
+        document = document.attach(name, data, media_type)
     return document
 
 
@@ -150,8 +148,8 @@ def _whole(document: Imported) -> Json:
     return overflow.restored(document.state, spilled)
 
 
-async def next_version(device: Device, link: str, captured: Imported) -> tuple[int, Json, Imported]:
-    """The handoff's latest version, its state, and what it becomes with the captured facts."""
+async def contribution(device: Device, link: str, captured: Imported, note: str) -> Contribute:
+    """The version that adds the captured facts to a handoff's latest one."""
     async with handoffs.reading(device, link) as reader:
         reader.link.keys.at("edit")
         entry, base, *_ = await reader.snapshot()
@@ -160,25 +158,21 @@ async def next_version(device: Device, link: str, captured: Imported) -> tuple[i
             for item in base.get("attachments", ())
             if overflow.section_of(item["name"])
         ]
-    return entry.seq, base, joined(Imported(base, tuple(spilled), carried=True), captured)
-
-
-async def contribution(
-    device: Device, link: str, captured: Imported, note: str = "", request_id: str = ""
-) -> Contribute:
-    version, base, document = await next_version(device, link, captured)
+    document = joined(Imported(base, tuple(spilled), carried=True), captured)
     return Contribute(
         link=link,
-        base_version=version,
+        base_version=entry.seq,
         note=note or f"Captured from {captured.state['capture']['agent']}",
         operations=operations_between(base, revised_state(base, document.state)),
         rebase=True,
         attachments=document.attachments,
         remarks=document.remarks,
-        request_id=request_id,
     )
 
 
-async def add_to(device: Device, link: str, captured: Imported, note: str = "") -> Receipt:
-    write = await contribution(device, link, captured, note)
-    return as_receipt(await submit(device, write))
+def with_authored(authored: Json, captured: Imported) -> Imported:
+    """An agent that is at work knows more than its transcript, so its own account wins."""
+    stale = {"summary", "tasks"} & authored.keys()
+    facts = {name: value for name, value in captured.state.items() if name not in stale}
+    facts["tasks"] = [task for task in facts.get("tasks", ()) if task.get("basis") != "observed"]
+    return joined(Imported(authored), captured._replace(state=facts))

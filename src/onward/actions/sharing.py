@@ -1,8 +1,10 @@
 """Some sections of a handoff as a handoff of their own, with other keys and no history."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from onward.actions.action import Action, Plan
+from onward.actions.documents import Save
 from onward.capture import overflow
 from onward.client.device import Device
 from onward.client.handoffs import reading
@@ -11,6 +13,16 @@ from onward.core.refusal import Refusal
 from onward.core.state import SECTIONS, Json
 from onward.core.text import excerpt
 from onward.core.unknown import listed, unknown_sections
+
+
+class Share(Action, kw_only=True):
+    link: str
+    sections: Sequence[str]
+    retention: int | str | None = None
+
+    async def plan(self, device: Device) -> Plan:
+        document = await extract(device, self.link, self.sections)
+        return await Save(document=document, retention=self.retention).plan(device)
 
 
 def section_names(given: Iterable[str], state: Json) -> list[str]:
@@ -54,7 +66,7 @@ async def extract(device: Device, link: str, sections: Iterable[str]) -> Importe
             for item in whole.get("attachments", ())
             if (overflow.section_of(item["name"]) or "attachments") in names
         ]
-        contents = [await reader.attachment(str(a.get("sha256"))) for a in state["attachments"]]
+        contents = await reader.attachments(state)
     if "objective" not in state:
         state.get("capture", {}).pop("derivedObjective", None)
     if not (state := {name: v for name, v in state.items() if v or name not in SECTIONS}):
@@ -64,4 +76,4 @@ async def extract(device: Device, link: str, sections: Iterable[str]) -> Importe
     if not state.keys() & {"objective", "markdown"}:
         titles = [SECTIONS[name].title.lower() if name in SECTIONS else name for name in state]
         state["objective"] = f"Part of a handoff: {listed(titles)}"
-    return Imported(state, tuple(contents), carried=True)
+    return Imported(state, contents, carried=True)

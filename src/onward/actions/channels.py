@@ -1,15 +1,17 @@
-"""Opening, joining, sending and closing. Pass each to `gate.submit`."""
+"""Opening a channel, joining it, sending on it and closing it."""
 
 import contextlib
 import os
 from typing import Any, Self
 
+from msgspec.structs import replace
+
+from onward.actions.action import Plan
 from onward.client.channels import reading, records
-from onward.client.channels.line import UNPAIRED_TTL, Line, connected, own_tally
+from onward.client.channels.connection import UNPAIRED_TTL, Connection, connected, own_tally
 from onward.client.channels.records import Record
-from onward.client.channels.results import HOSTED_PEER, HOSTED_SELF, ChannelReceipt
+from onward.client.channels.results import HOSTED_PEER, ChannelReceipt
 from onward.client.device import Device
-from onward.client.gate import Write
 from onward.core import messages, pairing
 from onward.core.codes import NAMEPLATE_LETTERS, is_code
 from onward.core.entry import sha256
@@ -17,7 +19,7 @@ from onward.core.links import EMBEDDED_RELAY, is_loopback
 from onward.core.pairing import Code, Invitation, Opener
 from onward.core.refusal import Refusal
 from onward.core.state import Json
-from onward.core.text import iso_time
+from onward.core.text import counted, iso_time
 from onward.core.wire import MAX_NAMEPLATE_TTL, NewLog, NewSlot, Sealed
 
 # How far back a request id is looked for. On /mcp the log is the only memory.
@@ -29,12 +31,17 @@ LOCAL_ONLY = (
 )
 
 
-class Open(Write, kw_only=True):
-    relay: str | None
+class Open(Plan, kw_only=True):
+    kind = "channel_open"
+
+    relay: str | None = None
     name: str = ""
 
-    async def preview(self, device: Device) -> str:
+    async def plan(self, device: Device) -> Self:
         records.check_free(device.keyring, self.name)
+        return replace(self, relay=device.relay_or(self.relay))
+
+    async def preview(self, device: Device) -> str:
         return f"Open a channel on {self.relay or 'this machine'}. Nothing is sent on it yet."
 
     async def perform(self, device: Device, nonce: bytes) -> Json:
@@ -45,9 +52,9 @@ async def open_channel(
     device: Device, where: str | None, name: str = "", carries: str = ""
 ) -> ChannelReceipt:
     records.check_free(device.keyring, name)
-    hosted = device.origin == "hosted"
+    flags = pairing.HOSTED if device.relays.see_keys else 0
     # Not from the gate's nonce, which the keyring would still hold after the channel is closed.
-    opener = Opener(os.urandom(32), pairing.HOSTED * hosted | pairing.CARRIES_LINK * bool(carries))
+    opener = Opener(os.urandom(32), flags | (pairing.CARRIES_LINK if carries else 0))
     invitation = opener.invitation()
     log, owner = invitation.log, invitation.log.token("owner")
     url, relay = await device.relays.at(where)
@@ -73,7 +80,6 @@ async def open_channel(
         carries=carries,
     )
     return _started(
-        device,
         records.add(device.keyring, record),
         cap,
         [LOCAL_ONLY] if is_loopback(url) else [],
@@ -87,15 +93,16 @@ async def open_channel(
     )
 
 
-class Join(Write, kw_only=True):
+class Join(Plan, kw_only=True):
+    kind = "channel_join"
+
     code: str
-    relay: str | None
+    relay: str | None = None
     name: str = ""
 
-    @classmethod
-    def on(cls, device: Device, typed: str, name: str = "") -> Self:
-        code = pairing.parse_code(typed)
-        return cls(code=code.text, relay=code.relay or device.chosen_relay, name=name)
+    async def plan(self, device: Device) -> Self:
+        code = pairing.parse_code(self.code)
+        return replace(self, code=code.text, relay=code.relay or device.relay_or(self.relay))
 
     async def preview(self, device: Device) -> str:
         if not self.earlier(device):
@@ -104,16 +111,15 @@ class Join(Write, kw_only=True):
 
     async def perform(self, device: Device, nonce: bytes) -> Json:
         record = self.earlier(device) or await self._accept(device)
-        async with connected(device, record) as line:
-            status = line.status()
+        async with connected(device, record) as connection:
+            status = connection.status()
         if record.flags & pairing.CARRIES_LINK:
             advice = "This code carries a handoff's link: fetch it by this channel's name."
         else:
             advice = "You can send now. If the code was wrong, a later call says so."
         return _started(
-            device,
-            line.record,
-            line.page.ttl,
+            connection.record,
+            connection.page.ttl,
             list(status.warnings),
             status="done",
             state=status.state,
@@ -146,16 +152,14 @@ class Join(Write, kw_only=True):
 
 
 async def _take(device: Device, where: str | None, nameplate: str) -> tuple[str, Invitation]:
-    # Like a link, a code of the embedded relay is looked up in this home first.
-    local = where == EMBEDDED_RELAY and device.origin != "hosted"
-    for each in [None, where] if local else [where]:
+    for each in device.relays.places(where):
         url, relay = await device.relays.at(each)
         try:
             return url, Invitation.from_text((await relay.take_slot(nameplate)).text)
         except Refusal as refusal:
             if refusal.reason != "not_found_or_expired":
                 raise
-    tried = url if where or device.origin == "hosted" else f"this home's own relay ({url})"
+    tried = url if where else f"this home's own relay ({url})"
     raise Refusal(
         "not_found_or_expired",
         f"No channel waits for that code on {tried}: someone has already joined, it has lapsed, "
@@ -164,35 +168,31 @@ async def _take(device: Device, where: str | None, nameplate: str) -> tuple[str,
     )
 
 
-def _started(
-    device: Device, record: Record, cap: int | None, warnings: list[str], **fields: Any
-) -> ChannelReceipt:
+def _started(record: Record, cap: int | None, warnings: list[str], **fields: Any) -> ChannelReceipt:
     if cap:
         warnings.append(f"This relay deletes a channel that goes unused for {_span(cap)}.")
-    if device.origin == "hosted":
-        fields["key"] = record.key
-        warnings.append(HOSTED_SELF)
-    else:
-        fields["name"] = record.name
-    return ChannelReceipt(cap_seconds=cap or 0, warnings=tuple(warnings), **fields)
+    return ChannelReceipt(
+        name=record.name, cap_seconds=cap or 0, warnings=tuple(warnings), **fields
+    )
 
 
 def _span(seconds: int) -> str:
     units = {"day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
     unit, size = next(each for each in units.items() if seconds % each[1] == 0)
-    return f"{seconds // size} {unit}{'s' * (seconds > size)}"
+    return counted(seconds // size, unit)
 
 
-class _OnChannel(Write, kw_only=True):
-    """It names the log too, so that an approval cannot go to a later channel of the same name."""
+class _OnChannel(Plan, kw_only=True):
+    """Its plan names the log too, so that it cannot go to a later channel of the same name."""
 
-    name: str
-    log_id: str
+    name: str = ""
+    log_id: str = ""
 
-    @classmethod
-    async def on(cls, device: Device, name: str = "", **fields: Any) -> Self:
-        record = await reading.choose(device, name)
-        return cls(name=record.name, log_id=record.log_id, **fields)
+    async def plan(self, device: Device) -> Self:
+        if self.log_id:
+            return self
+        record = await reading.choose(device, self.name)
+        return replace(self, name=record.name, log_id=record.log_id)
 
     def _record(self, device: Device) -> Record:
         record = records.recall(device.keyring, self.name)
@@ -202,21 +202,30 @@ class _OnChannel(Write, kw_only=True):
 
 
 class Send(_OnChannel, kw_only=True):
+    kind = "channel_send"
+
     text: str
 
-    async def preview(self, device: Device) -> str:
+    async def plan(self, device: Device) -> Self:
         messages.encode_text(self.text)
-        async with connected(device, self._record(device)) as line:
-            line.paired  # noqa: B018 (it refuses if nobody has joined)
-            status = line.status()
+        return await super().plan(device)
+
+    @property
+    def texts(self) -> Json:
+        return {"the message": self.text}
+
+    async def preview(self, device: Device) -> str:
+        async with connected(device, self._record(device)) as connection:
+            connection.paired  # noqa: B018 (it refuses if nobody has joined)
+            status = connection.status()
         hosted = f"{HOSTED_PEER}\n" if status.peer_hosted else ""
         return f"Send this on channel “{self.name}” at {status.relay}.\n{hosted}\n{self.text}"
 
     async def perform(self, device: Device, nonce: bytes) -> Json:
         data = messages.encode_text(self.text)
-        async with connected(device, self._record(device)) as line:
-            seq, duplicate = await send(line, data, self.request_id)
-            status = line.status()
+        async with connected(device, self._record(device)) as connection:
+            seq, duplicate = await send(connection, data, self.request_id)
+            status = connection.status()
         unconfirmed = "The other side has yet to confirm the key; it does so on its next call."
         return ChannelReceipt(
             status="done",
@@ -231,24 +240,26 @@ class Send(_OnChannel, kw_only=True):
         ).as_result()
 
 
-async def send(line: Line, data: bytes, request_id: str = "") -> tuple[int, bool]:
+async def send(connection: Connection, data: bytes, request_id: str = "") -> tuple[int, bool]:
     """The message's number, and whether an earlier call had sent it already."""
-    side, digest, length = line.paired.side, sha256(data), line.page.length
+    side, digest, length = connection.paired.side, sha256(data), connection.page.length
     if request_id:
         attempt = sha256(f"{digest}{request_id}".encode())[:32], length - REMEMBERED_ENTRIES
     else:
         # Noted before sending and dropped after, so only a text whose fate is unknown is a resend.
-        attempt = line.record.unsettled.get(digest) or (os.urandom(16).hex(), length + 1)
-        line.note(unsettled={digest: attempt})
+        attempt = connection.record.unsettled.get(digest) or (os.urandom(16).hex(), length + 1)
+        connection.note(unsettled={digest: attempt})
     message_id, since = attempt
-    earlier = await line.find(message_id, since) if since <= length else None
-    if not (earlier or await line.write(lambda _: line.own, data, message_id)):
-        earlier = await line.find(message_id, since)
-    line.note(unsettled={digest: None})
-    return (earlier.head.of(side) if earlier else line.own).sent, bool(earlier)
+    earlier = await connection.find(message_id, since) if since <= length else None
+    if not (earlier or await connection.write(lambda _: connection.own, data, message_id)):
+        earlier = await connection.find(message_id, since)
+    connection.note(unsettled={digest: None})
+    return (earlier.head.of(side) if earlier else connection.own).sent, bool(earlier)
 
 
 class Close(_OnChannel, kw_only=True):
+    kind = "channel_close"
+
     force: bool = False
 
     async def preview(self, device: Device) -> str:
@@ -260,12 +271,17 @@ class Close(_OnChannel, kw_only=True):
     async def perform(self, device: Device, nonce: bytes) -> Json:
         record, warnings = self._record(device), []
         try:
-            async with connected(device, record, sync=False) as line:
+            async with connected(device, record, sync=False) as connection:
                 # Whatever is wrong with a channel, it can be closed.
                 with contextlib.suppress(Refusal):
-                    await line.sync()
-                await line.delete()
-            if lost := line.own.sent - line.peer.read + line.peer.sent - line.own.read:
+                    await connection.sync()
+                await connection.delete()
+            if (
+                lost := connection.own.sent
+                - connection.peer.read
+                + connection.peer.sent
+                - connection.own.read
+            ):
                 warnings.append(f"{lost} of its messages had not been read.")
         except Refusal as refusal:
             if refusal.reason not in ("closed", "gone", "lapsed", "pairing_failed"):

@@ -1,15 +1,15 @@
-"""What a person does in a space: create, invite, join, add agents, set rules and remove."""
+"""What a person does in a space: create, invite, join, add agents and remove."""
 
 import contextlib
 import os
-from collections.abc import Callable
 
 import msgspec
 from msgspec.structs import replace
 
+from onward.actions.action import Immediate
 from onward.client.device import Device
 from onward.client.log import Log
-from onward.client.spaces import finding
+from onward.client.spaces import finding, shared
 from onward.client.spaces.records import Seat, drop_fold, drop_seat, position_of, seats
 from onward.client.spaces.space import Signer, Space, earlier_logs
 from onward.core.entry import Actor, Head, open_body
@@ -17,33 +17,157 @@ from onward.core.keys import Keys
 from onward.core.links import Link
 from onward.core.refusal import Refusal
 from onward.core.space import events, fold, members
-from onward.core.space.events import FORMAT, Rule, new_id
+from onward.core.space.events import FORMAT, new_id
 from onward.core.space.keys import Invitation, MemberKey, seal_box, space_key
 from onward.core.space.model import Roster
-from onward.core.text import excerpt
+from onward.core.space.times import parse_span
+from onward.core.state import Json
+from onward.core.text import excerpt, iso_time
 from onward.core.wire import Relay
 
+_LOCAL_ONLY = (
+    "This space works on this machine only. For one that others can join, choose a shared relay "
+    "with `onward relay use URL` before you create it."
+)
 
-def require_owner(device: Device, command: str) -> None:
-    """No tool leads here. With the gate on, neither does a script."""
-    if device.gated:
-        device.require_person("change a space while the gate is on", f"onward space {command}")
+
+class _OfSpaces(Immediate, kw_only=True):
+    """No tool builds one of these."""
+
+    does = "change a space"
+
+
+class InSpace(_OfSpaces, kw_only=True):
+    space: str = ""
+
+    async def perform(self, device: Device, nonce: bytes) -> Json:
+        space = await finding.one_space(device, self.space)
+        return {"status": "done", "space": space.name} | await self.change(space)
+
+    async def change(self, space: Space) -> Json:
+        raise NotImplementedError
+
+
+class CreateSpace(_OfSpaces, kw_only=True):
+    command = "space create"
+
+    name: str
+    person: str
+    claim_time: str
+
+    async def perform(self, device: Device, nonce: bytes) -> Json:
+        return _entered(await _create(device, self.name, self.person, parse_span(self.claim_time)))
+
+
+class JoinSpace(_OfSpaces, kw_only=True):
+    """With no `person`, the invitation must be for a device, and its inviter says whose."""
+
+    command = "space join"
+
+    invitation: str
+    person: str = ""
+
+    async def perform(self, device: Device, nonce: bytes) -> Json:
+        return _entered(await _join(device, Invitation.parse(self.invitation), self.person))
+
+
+class Reload(_OfSpaces, kw_only=True):
+    command = "space reload"
+
+    space: str = ""
+
+    async def perform(self, device: Device, nonce: bytes) -> Json:
+        return _entered(await reload(device, self.space))
+
+
+class ForgetSpace(_OfSpaces, kw_only=True):
+    command = "space forget"
+
+    space: str
+
+    async def perform(self, device: Device, nonce: bytes) -> Json:
+        drop_seat(device.keyring, finding.one_seat(device, self.space))
+        return {"status": "done"}
+
+
+class Invite(InSpace, kw_only=True):
+    command = "space invite"
+
+    expires: str
+    own_device: bool = False
+
+    async def change(self, space: Space) -> Json:
+        invitation, signer = Invitation.generate(space.seat.relay), space.signer()
+        key, seconds = invitation.signer.public, parse_span(self.expires)
+        event = events.Invite(id=new_id(), key=key, seconds=seconds, device=self.own_device)
+        await space.write(signer, lambda: event)
+        until = members.invitation_of(space.roster, key, 0).until
+        log = Log(await space.relay_to_create_on(), invitation.keys)
+        body = msgspec.json.encode({"secret": space.keys.text})
+        written = await log.create(signer.actor, Head("invitation"), [body], seconds)
+        local = f"{_LOCAL_ONLY} Here it needs `onward serve` to be running."
+        return {
+            "member": signer.name,
+            "invitation": invitation.url,
+            "expiresAt": iso_time(min(until, written.info.expires_at or until)),
+            "warnings": [local] if space.seat.embedded else [],
+        }
+
+
+class AddAgent(InSpace, kw_only=True):
+    command = "space agent"
+
+    name: str
+    hosted: bool = False
+
+    async def change(self, space: Space) -> Json:
+        name, table = members.tidy(self.name), "hosted" if self.hosted else "agents"
+        members.check_name(name)
+        with contextlib.suppress(Refusal):
+            name = finding.member_name(space, name)
+        keyring = space.device.keyring
+        key = MemberKey(bytes.fromhex(getattr(space.seat, table).get(name, "")))
+        if not (key.seed and space.roster.holding(key.public)):
+            key, signer = MemberKey(os.urandom(32)), space.signer()
+            event = events.Agent(
+                id=new_id(), name=name, key=key.public, box=key.box, hosted=self.hosted
+            )
+            space.checked(signer, event)
+            with keyring.transaction():
+                seat = keyring.get("space", space.seat.id)
+                seat[table][name] = key.seed.hex()
+                keyring.put("space", space.seat.id, seat)
+            space.seat = msgspec.convert(seat, Seat)
+            await space.write(signer, lambda: event)
+        if not self.hosted:
+            return {"agent": name}
+        url, text = f"{space.seat.relay}/mcp", space_key(space.keys, key)
+        return {"agent": name, "spaceKey": text, "url": url, "connectorUrl": f"{url}/{text}"}
+
+
+class Remove(InSpace, kw_only=True):
+    command = "space remove"
+
+    member: str
+
+    async def change(self, space: Space) -> Json:
+        removed = await remove(space, self.member)
+        return {"removed": removed, "stillHeld": await shared.exposed(space)}
+
+
+def _entered(space: Space) -> Json:
+    warnings = shared.hosted_notice(space) + ([_LOCAL_ONLY] if space.seat.embedded else [])
+    about = {"space": space.name, "id": space.seat.id, "member": space.member().name}
+    return {"status": "done", **about, "warnings": warnings}
 
 
 async def reload(device: Device, which: str) -> Space:
-    require_owner(device, "reload")
     seat = finding.one_seat(device, which)
     drop_fold(device.keyring, seat)
     return await Space.open(device, seat)
 
 
-def forget(device: Device, which: str) -> None:
-    require_owner(device, "forget")
-    drop_seat(device.keyring, finding.one_seat(device, which))
-
-
-async def create(device: Device, name: str, person: str, claim_seconds: int) -> Space:
-    require_owner(device, "create")
+async def _create(device: Device, name: str, person: str, claim_seconds: int) -> Space:
     name, person = members.tidy(name), members.tidy(person)
     for seat in seats(device.keyring):
         if finding.name_of(device, seat).casefold() == name.casefold():
@@ -72,24 +196,7 @@ async def create(device: Device, name: str, person: str, claim_seconds: int) -> 
     return await Space.open(device, seat)
 
 
-async def invite(space: Space, seconds: int, own_device: bool) -> tuple[Invitation, int]:
-    """The invitation, and when it expires."""
-    require_owner(space.device, "invite")
-    invitation, signer = Invitation.generate(space.seat.relay), space.signer()
-    key = invitation.signer.public
-    event = events.Invite(id=new_id(), key=key, seconds=seconds, device=own_device)
-    await space.write(signer, lambda: event)
-    until = members.invitation_of(space.roster, key, 0).until
-    log = Log(await space.relay_to_create_on(), invitation.keys)
-    body = msgspec.json.encode({"secret": space.keys.text})
-    written = await log.create(signer.actor, Head("invitation"), [body], seconds)
-    return invitation, min(until, written.info.expires_at or until)
-
-
-async def join(device: Device, text: str, person: str) -> Space:
-    """With no `person`, the invitation must be for a device, and its inviter says whose."""
-    require_owner(device, "join")
-    invitation = Invitation.parse(text)
+async def _join(device: Device, invitation: Invitation, person: str) -> Space:
     known = seats(device.keyring, pending=True)
     seat = next((each for each in known if each.invitation == invitation.keys.id), None)
     seat = seat or await _seat_for(device, invitation)
@@ -167,42 +274,8 @@ async def _take_seat(space: Space, invitation: Invitation, person: str) -> None:
     await space.write(Signer(person, actor), lambda: event)
 
 
-async def add_agent(space: Space, name: str, hosted: bool) -> tuple[str, str]:
-    """The agent's name, and its Space Key if it is hosted."""
-    require_owner(space.device, "agent")
-    name, table = members.tidy(name), "hosted" if hosted else "agents"
-    members.check_name(name)
-    with contextlib.suppress(Refusal):
-        name = finding.member_name(space, name)
-    keyring = space.device.keyring
-    key = MemberKey(bytes.fromhex(getattr(space.seat, table).get(name, "")))
-    if not (key.seed and space.roster.holding(key.public)):
-        key, signer = MemberKey(os.urandom(32)), space.signer()
-        event = events.Agent(id=new_id(), name=name, key=key.public, box=key.box, hosted=hosted)
-        space.checked(signer, event)
-        with keyring.transaction():
-            seat = keyring.get("space", space.seat.id)
-            seat[table][name] = key.seed.hex()
-            keyring.put("space", space.seat.id, seat)
-        space.seat = msgspec.convert(seat, Seat)
-        await space.write(signer, lambda: event)
-    return name, space_key(space.keys, key) if hosted else ""
-
-
-async def change_rules(space: Space, change: Callable[[list[Rule]], list[Rule]]) -> None:
-    require_owner(space.device, "rule")
-    event_id = new_id()
-
-    def build() -> events.Rules | None:
-        old = space.member().rules
-        return None if (new := change(old)) == old else events.Rules(id=event_id, rules=new)
-
-    await space.write(space.signer(), build)
-
-
 async def remove(space: Space, who: str) -> list[str]:
     """Remove a member by name, or one key by its fingerprint. Gives what was removed."""
-    require_owner(space.device, "remove")
     signer, before, keys = space.signer(), space.roster, Keys.generate()
     event_id, log = new_id(), space.position.log
 

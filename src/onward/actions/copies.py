@@ -1,56 +1,65 @@
 """Copying a handoff to another relay. Its entries go unchanged, so its key and seals stay."""
 
-import msgspec
+from typing import Self
 
+from msgspec.structs import replace
+
+from onward.actions.action import OnHandoff
+from onward.actions.handoffs import receipt_of
 from onward.client.device import Device
-from onward.client.gate import Write
 from onward.client.handoffs import Reader, differs, reading
-from onward.client.known import is_reference, owner_keys, recall, reference_of, remember
-from onward.client.log import Log
+from onward.client.known import owner_keys, recall, reference_of, remember
+from onward.client.log import Log, Written
 from onward.client.packs import access_of, hashes_in
 from onward.core.keys import Keys
-from onward.core.links import Link
+from onward.core.links import Link, parse_relay
 from onward.core.refusal import Refusal
-from onward.core.results import Receipt, expiry
 from onward.core.state import Json, title_of
 from onward.core.wire import OUTAGES, NewLog
 
 _TRY_AGAIN = (*OUTAGES, "rate_limited")
 
 
-class Copy(Write, kw_only=True):
+class Copy(OnHandoff, kw_only=True):
     """Sends only the versions that `relay` lacks, so repeating it resumes or updates the copy."""
 
-    link: str
+    kind = "copy"
+
     relay: str
+    versions: int = 0
+
+    async def plan(self, device: Device) -> Self:
+        plan = replace(await super().plan(device), relay=parse_relay(self.relay))
+        async with reading(device, plan.link) as reader:
+            reader.link.keys.at("edit")
+            return replace(plan, versions=(await reader.snapshot()).entry.seq)
 
     async def preview(self, device: Device) -> str:
         async with reading(device, self.link) as reader:
-            await self._plan(device, reader)
-            latest = await reader.snapshot()
+            await self._target(device, reader)
+            latest = await reader.snapshot(self.versions)
         return (
-            f"Copy “{title_of(latest.state)}” with its {latest.entry.seq} versions "
+            f"Copy “{title_of(latest.state)}” with its {self.versions} versions "
             f"from {reader.link.relay} to {self.relay}."
         )
 
     async def perform(self, device: Device, nonce: bytes) -> Json:
         async with reading(device, self.link) as reader:
-            target, there = await self._plan(device, reader)
+            target, there = await self._target(device, reader)
             keys = reader.link.keys
             if owned := bool(device.keyring.get("owner", keys.id)):
                 keys = owner_keys(device.keyring, reader.link)
             added = await self._send(reader, target, keys, there)
-            latest = await reader.snapshot()
+            latest = await reader.snapshot(self.versions)
         copy = reader.link._replace(relay=self.relay)
         [last] = [found.entry async for found in target.walk()]
-        expires_at = target.info.expires_at
         remember(
             device.keyring,
             copy,
             version=last.seq,
             hash=last.hash,
             title=title_of(latest.state),
-            expires_at=expires_at,
+            expires_at=target.info.expires_at,
             copied=True,
         )
         warnings = []
@@ -61,25 +70,20 @@ class Copy(Write, kw_only=True):
             warnings.append(f"To finish a move, delete the original: `onward revoke {original}`.")
         elif added:
             warnings.append("Only the owner's device can keep the versions' times; these are new.")
-        return Receipt(
-            status="committed" if there else "created",
-            # A caller that had only a reference does not get the key by writing.
-            url="" if is_reference(self.link) else copy.url,
-            access=copy.access,
-            version=last.seq,
-            seal=last.seal,
-            reference=reference_of(copy),
-            expires_at=expiry(expires_at),
+        receipt = receipt_of(
+            "committed" if there else "created",
+            copy,
+            Written(last.seq, last.hash, target.info),
             duplicate=not added,
             message=f"Copied {added} of {latest.entry.seq} versions to {self.relay}. From here on "
             "the two change apart, so have everyone use the new link.",
             warnings=tuple(warnings),
-        ).as_result()
+        )
+        return receipt.as_result() | self.shown(copy.url)
 
-    async def _plan(self, device: Device, reader: Reader) -> tuple[Log, int]:
+    async def _target(self, device: Device, reader: Reader) -> tuple[Log, int]:
         """The log on the other relay, and how many versions it has, none of them its own."""
         keys = reader.link.keys
-        keys.at("edit")
         if self.relay == reader.link.relay:
             raise Refusal("no_change", "The handoff is on that relay already. Name another.")
         ours = [entry.hash for entry in await reader.entries()]
@@ -101,8 +105,10 @@ class Copy(Write, kw_only=True):
         added = 0
         async for whole in reader.wholes():
             seq, sealed = whole.entry.seq, whole.sealed
+            if seq > self.versions:
+                continue
             if keys.level == "owner":
-                sealed = msgspec.structs.replace(sealed, time=whole.entry.time)
+                sealed = replace(sealed, time=whole.entry.time)
             try:
                 if seq == 1:
                     # Sent even if it is there: the relay then confirms who may write and revoke.

@@ -1,4 +1,4 @@
-"""The writes to a handoff. Pass each to `gate.submit`."""
+"""Making a handoff, adding a version to it, and changing how long it is kept."""
 
 import asyncio
 import random
@@ -6,13 +6,15 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 import msgspec
+from msgspec.structs import replace
 
+from onward.actions.action import OnHandoff, Plan
 from onward.client.device import Device
-from onward.client.gate import Write
 from onward.client.handoffs import KIND, Reader, Snapshot, attachment_hashes, reading
-from onward.client.known import forget, is_reference, owner_keys, reference_of, remember
+from onward.client.known import owner_token, reference_of, remember
 from onward.client.log import Log, Written
 from onward.client.relays import LOCAL_ONLY
+from onward.client.spaces import finding, shared
 from onward.core.diff import Change, changes_between, in_brief
 from onward.core.entry import Entry, Head, sha256
 from onward.core.keys import Keys
@@ -21,121 +23,153 @@ from onward.core.operations import Applied, apply_operations, new_state
 from onward.core.refusal import Refusal
 from onward.core.render import render_changes
 from onward.core.results import Receipt, expiry
-from onward.core.retention import parse_retention, ttl_of
+from onward.core.retention import ttl_of
 from onward.core.schema import checked, invalid, schema_of
 from onward.core.state import MAX_VERSIONS, Json, Text, title_of
-from onward.core.text import excerpt
+from onward.core.text import check_depth, counted, excerpt
 
 # Each lost race means that another writer won, so this many writers can rebase at once.
 _MAX_RACES = 64
 
 
-class Create(Write, kw_only=True):
+class Create(Plan, kw_only=True):
+    """By default it goes to the device's relay, for the device's retention.
+
+    A `carried` state comes from a handoff, so what a newer release wrote in it stays.
+    """
+
+    kind = "create"
+
     state: Any
-    retention_days: int
-    relay: str | None
+    retention_days: int | None = None
+    relay: str | None = None
     note: str = ""
     attachments: tuple[bytes, ...] = ()
     space: str = ""
     carried: bool = False
 
-    @classmethod
-    def on(cls, device: Device, retention: int | str | None = None, **fields: Any) -> Self:
-        """With the device's settings as they are now, which is what a person will approve."""
-        usual = 0 if fields.get("space") else device.settings.retention_days
-        days = usual if retention is None else parse_retention(retention)
-        return cls(retention_days=days, relay=device.chosen_relay, **fields)
+    async def plan(self, device: Device) -> Self:
+        _check_note(self.note)
+        state = new_state(self.state, self.carried)
+        plan = replace(self, state=state, relay=self.relay or device.chosen_relay)
+        _parts(plan.state, self.attachments, set())
+        if self.space:
+            seat = finding.one_seat(device, self.space)
+            plan = replace(plan, space=seat.id, relay=seat.creates_on)
+        if self.retention_days is None:
+            plan.retention_days = 0 if self.space else device.settings.retention_days
+        return plan
+
+    @property
+    def texts(self) -> Json:
+        return {**self.state, "note": self.note}
 
     async def preview(self, device: Device) -> str:
-        state, _ = self._checked()
         where = self.relay or "this machine"
         if self.space:
-            from onward.client.spaces.finding import one_space
-
-            space = await one_space(device, self.space)
+            space = await finding.one_space(device, self.space)
             where = f"{space.seat.relay} for every member of {space.name}"
         return (
             f"Create a handoff on {where}, {_kept(self.retention_days)}.\n{_noted(self.note)}\n"
-            + render_changes(changes_between({}, state))
+            + render_changes(changes_between({}, self.state))
         )
 
     async def perform(self, device: Device, nonce: bytes) -> Json:
-        if self.space:
-            from onward.client.spaces import shared
+        if not self.space:
+            return (await self.make(device, nonce))[1].as_result()
+        space = await finding.one_space(device, self.space)
+        shared.sharer(space)
+        link, receipt = await self.make(device, nonce)
+        code = await shared.share(space, link, title_of(self.state))
+        warnings = (*receipt.warnings, *shared.hosted_notice(space))
+        return replace(receipt, code=code, warnings=warnings).as_result()
 
-            return await shared.save(device, self, nonce)
-        state, parts = self._checked()
+    async def make(self, device: Device, nonce: bytes) -> tuple[Link, Receipt]:
+        """The handoff alone, without a code in a space."""
         url, relay = await device.relays.at(self.relay)
-        link = Link(url, Keys("owner", nonce))
-        log = Log(relay, link.keys)
-        head = Head(KIND, note=self.note, changed=tuple(state))
+        link, ttl = Link(url, Keys("owner", nonce)), ttl_of(self.retention_days or 0)
+        log, head = Log(relay, link.keys), Head(KIND, note=self.note, changed=tuple(self.state))
+        parts = _parts(self.state, self.attachments, set())
         try:
-            written = await log.create(device.actor, head, parts, ttl_of(self.retention_days))
+            written = await log.create(device.actor, head, parts, ttl)
         except Refusal as refusal:
             if refusal.reason != "conflict":
                 raise
             # Only this device had the secret, so it was an earlier attempt whose reply got lost.
             [first] = [found.entry async for found in log.walk(1, 1)]
             written = Written(1, first.hash, log.info)
-        _remember(device, link, written, state)
+        _remember(device, link, written, self.state)
         warnings = [LOCAL_ONLY] if is_loopback(url) else []
-        if written.info.ttl != ttl_of(self.retention_days):
+        if written.info.ttl != ttl:
             warnings.append("This relay keeps handoffs for less time than was asked.")
-        return _receipt("created", link, written, url=link.url, warnings=tuple(warnings))
-
-    def _checked(self) -> tuple[Json, list[bytes]]:
-        _check_note(self.note)
-        state = new_state(self.state, self.carried)
-        return state, _parts(state, self.attachments, set())
+        return link, receipt_of("created", link, written, url=link.url, warnings=tuple(warnings))
 
 
-class _Plan(NamedTuple):
+class _Next(NamedTuple):
     current: Snapshot
     applied: Applied
     parts: list[bytes]
 
 
-class Contribute(Write, kw_only=True):
-    link: str
+class Contribute(OnHandoff, kw_only=True):
+    kind = "contribute"
+
     base_version: int
     note: str
     operations: Any
     rebase: bool = False
     attachments: tuple[bytes, ...] = ()
 
+    async def plan(self, device: Device) -> Self:
+        _check_note(self.note)
+        check_depth(self.operations)
+        return await super().plan(device)
+
+    @property
+    def texts(self) -> Json:
+        return {"operations": self.operations, "note": self.note}
+
+    async def outcome(self, device: Device) -> Json:
+        """The state that this would write now."""
+        async with reading(device, self.link) as reader:
+            new = await self._next(reader)
+            if isinstance(new, Entry):
+                return (await reader.snapshot(new.seq)).state
+        return new.applied.state
+
     async def preview(self, device: Device) -> str:
         async with reading(device, self.link) as reader:
-            plan = await self._plan(reader)
-        if isinstance(plan, Entry):
-            return f"Confirm version {plan.seq}, which an earlier call already wrote."
+            new = await self._next(reader)
+        if isinstance(new, Entry):
+            return f"Confirm version {new.seq}, which an earlier call already wrote."
         reasons = "".join(
             f"Reason for {each.op} “{each.text}”: {excerpt(each.reason, 4_000)}\n"
-            for each in plan.applied.reasons
+            for each in new.applied.reasons
         )
         return (
-            f"Add version {plan.current.entry.seq + 1} to {_named(reader, plan.current)}.\n"
+            f"Add version {new.current.entry.seq + 1} to {_named(reader, new.current)}.\n"
             f"{_noted(self.note)}{reasons}\n"
-            + render_changes(changes_between(plan.current.state, plan.applied.state))
+            + render_changes(changes_between(new.current.state, new.applied.state))
         )
 
     async def perform(self, device: Device, nonce: bytes) -> Json:
         async with reading(device, self.link) as reader:
-            # A caller that had only a reference does not get the key by writing.
-            url = "" if is_reference(self.link) else reader.link.url
+            url = self.shown(reader.link.url)
             for race in range(_MAX_RACES):
-                plan = await self._plan(reader)
-                if isinstance(plan, Entry):
-                    written = Written(plan.seq, plan.hash, reader.log.info)
-                    return _receipt("committed", reader.link, written, url=url, duplicate=True)
+                new = await self._next(reader)
+                if isinstance(new, Entry):
+                    written = Written(new.seq, new.hash, reader.log.info)
+                    done = receipt_of("committed", reader.link, written, duplicate=True)
+                    return done.as_result() | url
                 try:
-                    written = await self._append(device, reader.log, plan)
+                    written = await self._append(device, reader.log, new)
                 except Refusal as refusal:
                     if refusal.reason != "conflict":
                         raise
                     await asyncio.sleep(random.uniform(0, min(0.03 * (2**race - 1), 1.5)))
                     continue
-                _remember(device, reader.link, written, plan.applied.state)
-                return _receipt("committed", reader.link, written, url=url)
+                _remember(device, reader.link, written, new.applied.state)
+                return receipt_of("committed", reader.link, written).as_result() | url
         raise Refusal("busy", "Other writers kept getting there first. Try again in a moment.")
 
     @property
@@ -143,14 +177,13 @@ class Contribute(Write, kw_only=True):
         fields = [self.base_version, self.note, self.operations, self.request_id]
         try:
             return sha256(msgspec.json.encode(fields, order="deterministic"))[:32]
-        except (TypeError, ValueError, RecursionError):
+        except (TypeError, ValueError):
             # Not JSON, so nothing has this identity, and applying it will say what is wrong.
             return "invalid"
 
-    async def _plan(self, reader: Reader) -> _Plan | Entry:
+    async def _next(self, reader: Reader) -> _Next | Entry:
         """What to write now, or the version that already is this contribution."""
         reader.link.keys.at("edit")
-        _check_note(self.note)
         if not self.operations:
             raise Refusal("no_change", "This changes nothing, so no version was written.")
         current = await reader.snapshot()
@@ -168,10 +201,10 @@ class Contribute(Write, kw_only=True):
                 "Save its latest state as a new handoff.",
             )
         applied = apply_operations(current.state, operations)
-        held = set(attachment_hashes(current.state))
-        if not held.issuperset(attachment_hashes(applied.state)):
-            held.update(part for entry in await reader.entries() for part in entry.head.parts[1:])
-        return _Plan(current, applied, _parts(applied.state, self.attachments, held))
+        stored = set(attachment_hashes(current.state))
+        if not stored.issuperset(attachment_hashes(applied.state)):
+            stored.update(part for entry in await reader.entries() for part in entry.head.parts[1:])
+        return _Next(current, applied, _parts(applied.state, self.attachments, stored))
 
     def _rebased(self, base: Snapshot, current: Snapshot) -> list[Json]:
         theirs = changes_between(base.state, current.state)
@@ -196,53 +229,34 @@ class Contribute(Write, kw_only=True):
             **more,
         )
 
-    async def _append(self, device: Device, log: Log, plan: _Plan) -> Written:
-        changes = changes_between(plan.current.state, plan.applied.state)
+    async def _append(self, device: Device, log: Log, new: _Next) -> Written:
+        changes = changes_between(new.current.state, new.applied.state)
         head = Head(
             KIND,
-            parent=plan.current.entry.hash,
+            parent=new.current.entry.hash,
             note=self.note,
             request_id=self._identity,
             changed=tuple(dict.fromkeys(change["section"] for change in changes)),
-            reasons=tuple(plan.applied.reasons),
+            reasons=tuple(new.applied.reasons),
         )
-        return await log.append(device.actor, plan.current.entry.seq + 1, head, plan.parts)
+        return await log.append(device.actor, new.current.entry.seq + 1, head, new.parts)
 
 
-class Retain(Write, kw_only=True):
-    link: str
+class Retain(OnHandoff, kw_only=True):
+    kind = "retain"
+
     retention_days: int
 
     async def preview(self, device: Device) -> str:
-        return f"Have {await _owned(device, self.link)} {_kept(self.retention_days)}."
+        return f"Have {await owned(device, self.link)} {_kept(self.retention_days)}."
 
     async def perform(self, device: Device, nonce: bytes) -> Json:
         async with reading(device, self.link) as reader:
-            keys = owner_keys(device.keyring, reader.link)
-            ttl = ttl_of(self.retention_days)
-            info = await reader.log.relay.retain(keys.id, keys.token("owner"), ttl)
+            token, ttl = owner_token(device.keyring, reader.link), ttl_of(self.retention_days)
+            info = await reader.log.relay.retain(reader.link.keys.id, token, ttl)
         remember(device.keyring, reader.link, expires_at=info.expires_at)
         reference, expires_at = reference_of(reader.link), expiry(info.expires_at)
         return Receipt(status="done", reference=reference, expires_at=expires_at).as_result()
-
-
-class Revoke(Write, kw_only=True):
-    link: str
-
-    async def preview(self, device: Device) -> str:
-        return f"Revoke {await _owned(device, self.link)}, which deletes every version for good."
-
-    async def perform(self, device: Device, nonce: bytes) -> Json:
-        async with reading(device, self.link) as reader:
-            keys = owner_keys(device.keyring, reader.link)
-            try:
-                await reader.log.relay.delete(keys.id, keys.token("owner"))
-            except Refusal as refusal:
-                # A resend after a lost reply finds the first one's tombstone.
-                if refusal.reason != "revoked":
-                    raise
-        forget(device.keyring, reader.link)
-        return Receipt(status="done", reference=reference_of(reader.link)).as_result()
 
 
 def _check_note(note: str) -> None:
@@ -250,10 +264,10 @@ def _check_note(note: str) -> None:
     checked({"note": note}, schema, "the version's note")
 
 
-def _parts(state: Json, attachments: Iterable[bytes], held: set[str]) -> list[bytes]:
+def _parts(state: Json, attachments: Iterable[bytes], stored: set[str]) -> list[bytes]:
     """The state, then each attachment that it lists and the log does not hold yet."""
     given = {sha256(data): data for data in attachments}
-    needed = [each for each in dict.fromkeys(attachment_hashes(state)) if each not in held]
+    needed = [each for each in dict.fromkeys(attachment_hashes(state)) if each not in stored]
     if missing := [each for each in needed if each not in given]:
         problems = [f"attachments: no content came with {each[:12]}…" for each in missing]
         raise invalid("the handoff's state", problems)
@@ -271,7 +285,7 @@ def _remember(device: Device, link: Link, written: Written, state: Json) -> None
     )
 
 
-def _receipt(status: Any, link: Link, written: Written, **more: Any) -> Json:
+def receipt_of(status: Any, link: Link, written: Written, **more: Any) -> Receipt:
     return Receipt(
         status=status,
         access=link.access,
@@ -280,12 +294,13 @@ def _receipt(status: Any, link: Link, written: Written, **more: Any) -> Json:
         reference=reference_of(link),
         expires_at=expiry(written.info.expires_at),
         **more,
-    ).as_result()
+    )
 
 
-async def _owned(device: Device, link: str) -> str:
+async def owned(device: Device, link: str) -> str:
+    """Words that name a handoff, if this device may delete it."""
     async with reading(device, link) as reader:
-        owner_keys(device.keyring, reader.link)
+        owner_token(device.keyring, reader.link)
         return _named(reader, await reader.snapshot())
 
 
@@ -297,7 +312,7 @@ def _noted(note: str) -> str:
     return f"Note: {excerpt(note, 4_000)}\n" if note else ""
 
 
-def _kept(days: int) -> str:
+def _kept(days: int | None) -> str:
     if not days:
         return "kept until it is revoked"
-    return f"kept for {days} day{'s' * (days > 1)} after its last change"
+    return f"kept for {counted(days, 'day')} after its last change"

@@ -1,4 +1,4 @@
-"""One side's hold on a channel's log: confirming the key, checked reading, and writing."""
+"""One side's connection to a channel's log: confirming the key, checked reading, and writing."""
 
 import asyncio
 import contextlib
@@ -24,10 +24,10 @@ _MAX_RACES = 64
 
 
 def own_tally(device: Device) -> Tally:
-    return Tally(name=device.actor.name, hosted=device.origin == "hosted")
+    return Tally(name=device.actor.name, hosted=device.relays.see_keys)
 
 
-class Line:
+class Connection:
     """Get one from `connected`. `last` is the latest entry, or None while nobody has joined."""
 
     page: Page
@@ -64,7 +64,7 @@ class Line:
         hosted = peer.hosted or offered
         return Channel(
             state="waiting" if not last else "paired" if last.head.a else "joined",
-            name="" if self.device.origin == "hosted" else self.record.name,
+            name=self.record.name,
             relay=self.record.relay,
             peer=excerpt(peer.name),
             peer_hosted=hosted,
@@ -216,7 +216,8 @@ class Line:
             raise pairing.pairing_failed() from None
         self.end = paired
         self.note(key=paired.key, code="")
-        if self.device.origin != "hosted":
+        # Without a keyring on disk, every call finishes again and would walk the whole log.
+        if self.device.keyring.on_disk:
             self._saw(entry)
         return True
 
@@ -230,17 +231,19 @@ class Line:
 
 
 @contextlib.asynccontextmanager
-async def connected(device: Device, record: Record, *, sync: bool = True) -> AsyncIterator[Line]:
-    """A line to the channel. If the channel is over, its keys go and the refusal says why."""
-    line = None
+async def connected(
+    device: Device, record: Record, *, sync: bool = True
+) -> AsyncIterator[Connection]:
+    """A connection to the channel. If the channel is over, its keys go and the refusal says why."""
+    connection = None
     try:
         link = Link(record.relay, pairing.parse_key(record.key).log)
-        line = Line(device, record, await device.relays.holding(link))
+        connection = Connection(device, record, await device.relays.holding(link))
         if sync:
-            await line.sync()
-        yield line
+            await connection.sync()
+        yield connection
     except Refusal as refusal:
-        record = line.record if line else record
+        record = connection.record if connection else record
         explained = _explained(device, record, refusal)
         # A relay that was started on the wrong database must not cost a paired channel its keys.
         if explained.reason in ("closed", "lapsed", "pairing_failed"):
@@ -255,7 +258,7 @@ def _explained(device: Device, record: Record, refusal: Refusal) -> Refusal:
         )
     if refusal.reason != "not_found":
         return refusal
-    if record.confirmed or device.origin == "hosted":
+    if record.confirmed or not device.keyring.on_disk:
         return Refusal(
             "gone",
             f"{record.relay} no longer has this channel: it never paired, or it went unused for "

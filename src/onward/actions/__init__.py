@@ -1,0 +1,1 @@
+"""Every write, and the gate that each one passes."""

@@ -1,0 +1,88 @@
+"""The keyring's record of each write: its attempt, and what became of it."""
+
+import os
+
+import msgspec
+
+from onward.actions.action import Action
+from onward.client.device import Device
+from onward.client.keyring import Keyring
+from onward.core.entry import sha256
+from onward.core.state import Json
+
+KEPT = 2_000
+
+# The fields of a result that open or delete something.
+_KEYS = ("url", "link", "code", "revoke_key")
+
+
+def id_of(nonce: bytes) -> str:
+    return "r" + sha256(nonce)[:11]
+
+
+def pending(receipt_id: str) -> Json:
+    return {
+        "status": "pending",
+        "receiptId": receipt_id,
+        "message": "Nothing is saved or sent yet: a person has to approve this. Ask them to run "
+        "`onward approve` at a terminal, then check the receipt. Do not stage it again.",
+    }
+
+
+def find(keyring: Keyring, receipt_id: str) -> Json | None:
+    if keyring.get("held", receipt_id):
+        return pending(receipt_id)
+    result: Json | None = keyring.get("receipt", receipt_id)
+    return result
+
+
+def attempt(device: Device, action: Action, repeatable: bool) -> tuple[bytes, Json | None]:
+    """The nonce to perform `action` with, and the answer if an earlier call stands for it.
+
+    The nonce is on disk before anything is sent, so a repeat takes up the same attempt.
+    """
+    keyring, nonce = device.keyring, os.urandom(32)
+    try:
+        asked = [type(action).__name__, device.agent, action]
+        digest = repeatable and sha256(msgspec.json.encode(asked, order="deterministic"))
+    except (TypeError, ValueError, RecursionError):
+        # It is not JSON, and planning it will say where.
+        digest = ""
+    if not digest:
+        return nonce, None
+    with keyring.transaction():
+        earlier = keyring.get("attempt", digest) or nonce.hex()
+        settled = earlier.startswith("r")
+        found = find(keyring, earlier if settled else id_of(bytes.fromhex(earlier)))
+        if found and found["status"] != "refused":
+            if action.request_id or found["status"] == "pending":
+                return nonce, found
+        elif not (found or settled):
+            nonce = bytes.fromhex(earlier)
+        keyring.put("attempt", digest, nonce.hex())
+    return nonce, None
+
+
+def settle(keyring: Keyring, nonce: bytes, result: Json) -> Json:
+    receipt_id = id_of(nonce)
+    result = result | {"receiptId": receipt_id}
+    with keyring.transaction():
+        keyring.delete("held", receipt_id)
+        keyring.put("receipt", receipt_id, result)
+        drop_nonce(keyring, nonce)
+        for kind in ("receipt", "attempt"):
+            keyring.trim(kind, KEPT)
+    return result
+
+
+def drop_nonce(keyring: Keyring, nonce: bytes) -> None:
+    """A nonce gives the keys of what its write made, so only its receipt's id is kept."""
+    for digest in keyring.containing("attempt", nonce.hex()):
+        keyring.put("attempt", digest, id_of(nonce))
+
+
+def drop_keys(keyring: Keyring, mention: str, why: str) -> None:
+    """Take the keys out of each receipt that has `mention` in it, and say `why` in their place."""
+    for receipt_id, result in keyring.containing("receipt", mention).items():
+        kept = {name: value for name, value in result.items() if name not in _KEYS}
+        keyring.put("receipt", receipt_id, kept | {"message": why})
