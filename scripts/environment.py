@@ -13,8 +13,11 @@ BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 PINS = ROOT / "constraints.txt"
 
 
-def prepare(*extras: str) -> None:
-    """Install the package with these extras, unless that is done already."""
+def prepare(*extras: str, page: bool = True) -> None:
+    """Install the package with these extras, unless that is done already.
+
+    With `page`, installing also builds the page.
+    """
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("Onward needs Python 3.11 or later.")
     inputs = PINS.read_bytes() + (ROOT / "pyproject.toml").read_bytes()
@@ -28,7 +31,9 @@ def prepare(*extras: str) -> None:
     pip = [BIN / "python", "-m", "pip", "--disable-pip-version-check", "install", "--quiet"]
     # Standard output is the command's result, so the installer gets none of it.
     install = [*pip, "--constraint", PINS.name, "--editable", package]
-    if subprocess.run(install, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
+    env = os.environ | ({} if page else {"HATCH_BUILD_NO_HOOKS": "true"})
+    done = subprocess.run(install, cwd=ROOT, env=env, stdin=subprocess.DEVNULL, stdout=sys.stderr)
+    if done.returncode:
         sys.exit("The set-up failed. Mend what pip reports above, and run this again.")
     stamp.touch()
 

@@ -13,6 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import hatch_build
 from tests.programs import find
+from tests.quick import leave_to_the_full_run
 from tests.support import ROOT
 
 __all__ = ["browsers", "built_page", "new_tab", "tab"]
@@ -27,6 +28,7 @@ def aside(function, *arguments):
 
 
 def deno(*arguments):
+    leave_to_the_full_run("Deno")
     return subprocess.run(
         [find_deno_bin(), *arguments],
         cwd=ROOT / "web",
@@ -43,9 +45,16 @@ def _axe():
     return done.stdout
 
 
+def build_page():
+    """Builds the page again if its sources have changed."""
+    leave_to_the_full_run("the page")
+    hatch_build.build_page()
+
+
 @contextlib.contextmanager
 def chromiums():
     """A function from `webmcp` to a browser, which starts when it is first asked for."""
+    build_page()
     with sync_playwright() as playwright:
 
         @functools.cache
@@ -143,8 +152,7 @@ class Tab:
 
 @pytest.fixture(scope="session")
 def built_page():
-    """Builds the page again if its sources have changed."""
-    hatch_build.build_page()
+    build_page()
 
 
 # Not for the whole session: while Playwright runs, so does an event loop in this thread.

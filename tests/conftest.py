@@ -1,8 +1,11 @@
+import contextlib
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests import quick
+from tests.forking import forked_commands
 from tests.postgres import postgres  # noqa: F401
 from tests.release.releases import RELEASES
 from tests.support import Home, Server
@@ -19,6 +22,32 @@ settings.register_profile(
     "long", settings.get_profile("quick"), derandomize=False, max_examples=3_000
 )
 settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="the quick tests only; implies --fork")
+    parser.addoption("--fork", action="store_true", help="fork each `onward` from a loaded one")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: takes seconds of CPU, so --quick leaves it out")
+    quick.on = config.option.quick
+
+
+def pytest_ignore_collect(collection_path):
+    return True if quick.on and collection_path in quick.FULL_ONLY else None
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow"):
+        quick.leave_to_the_full_run("seconds of CPU")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _forking(pytestconfig):
+    wanted = pytestconfig.option.fork or quick.on
+    with forked_commands() if wanted else contextlib.nullcontext():
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from filelock import FileLock
 
+from tests.quick import leave_to_the_full_run
+
 ROOT = Path(__file__).parent.parent
 PREFIX = ROOT / ".venv" / "programs"
 
@@ -50,6 +52,7 @@ asyncio.run(install(*sys.argv[1:]))
 @functools.cache
 def find(name):
     """The program's path. `TEST_CHROMIUM` and the like name another."""
+    leave_to_the_full_run(name)
     if chosen := os.environ.get("TEST_" + name.upper().replace("-", "_").replace(".", "")):
         return chosen
     if found := _installed(name):

@@ -182,6 +182,7 @@ def test_a_document_gives_what_precedes_the_damage_and_says_what_follows_it(make
     assert f"characters after the damage in line {line}" in broken.state["capture"]["skipped"]
 
 
+@pytest.mark.slow
 def test_a_file_still_being_written_is_read_as_far_as_it_was(tmp_path):
     path = tmp_path / "live.jsonl"
     path.write_bytes(codex(PROMPTS) + Codex().says("x" * 9_000_000).bytes() + b'{"type":"event_m')

@@ -83,6 +83,7 @@ def test_a_missing_file_is_named(home):
     assert "no-such.md: No such file" in home.run("save", "no-such.md", status=1).stderr
 
 
+@pytest.mark.slow
 def test_the_stated_limits_hold_exactly():
     full = {
         "markdown": "é" * 2_000_000,

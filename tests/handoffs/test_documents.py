@@ -78,6 +78,7 @@ def test_a_note_that_quotes_other_json_stays_a_note():
 
 
 @pytest.mark.parametrize("unit", ["-\n", "- - - - a\n", "> # a\nb\n"])
+@pytest.mark.slow
 def test_a_note_of_endless_blocks_is_kept_whole_and_only_its_start_is_parsed(unit):
     note = "# Plan\n## Next steps\n- First\n\n" + unit * (1_990_000 // len(unit))
     state, _, remarks, _ = read_document(note)
@@ -85,6 +86,7 @@ def test_a_note_of_endless_blocks_is_kept_whole_and_only_its_start_is_parsed(uni
     assert "only its start" in remarks[-1]
 
 
+@pytest.mark.slow
 def test_real_writing_at_the_limit_is_parsed_to_its_end():
     section = (
         "## Part\n\n"

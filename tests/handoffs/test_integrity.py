@@ -26,6 +26,7 @@ def task(title):
 
 @pytest.mark.anyio
 @pytest.mark.parametrize(("rebase", "winners"), [(False, 1), (True, 32)])
+@pytest.mark.slow
 async def test_32_writers_on_one_base(server, tmp_path, rebase, winners):
     async with contextlib.AsyncExitStack() as stack:
         clients = [

@@ -7,6 +7,7 @@ A test that takes the `release` fixture runs once for each release.
 """
 
 import io
+import os
 import subprocess
 import sys
 import tarfile
@@ -15,6 +16,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from tests.quick import leave_to_the_full_run
 from tests.support import ROOT, Home, Server
 
 UNPACKED = Path(sys.prefix) / "releases"
@@ -30,6 +32,7 @@ class Release:
     @property
     def tree(self):
         """The release's files, taken from this clone's history on first use."""
+        leave_to_the_full_run("a release")
         folder = UNPACKED / self.commit
         with _lock():
             if not folder.exists():
@@ -40,22 +43,28 @@ class Release:
                 partial.rename(folder)
         return folder
 
+    @property
+    def stored(self):
+        """What this release's users have on disk; see `tests.release.record`."""
+        return Path(__file__).with_name("stored") / str(self)
+
     def home(self, folder, **settings):
         """A device that runs this release. `at_terminal` and `stdio_agent` take it too."""
-        return Home(folder, **self._settings() | settings)
+        return Home(folder, **self._with_source(settings))
 
     def server(self, folder, *flags, **settings):
         """This release's relay. It serves a page only after `build_page`."""
-        return Server(folder, *flags, **self._settings() | settings)
+        return Server(folder, *flags, **self._with_source(settings))
 
     def build_page(self):
         script = self.tree / "hatch_build.py"
         with _lock():
             subprocess.run([sys.executable, script], check=True)
 
-    def _settings(self):
+    def _with_source(self, settings):
         # It comes before the installed package, also in the processes that the release starts.
-        return {"PYTHONPATH": self.tree / "src"}
+        folders = filter(None, [self.tree / "src", settings.get("PYTHONPATH")])
+        return settings | {"PYTHONPATH": os.pathsep.join(map(str, folders))}
 
     def _archive(self):
         done = subprocess.run(["git", "archive", self.commit], cwd=ROOT, capture_output=True)
@@ -74,7 +83,7 @@ def _lock():
     return FileLock(UNPACKED / "lock")
 
 
-# Oldest first.
+# Oldest first. After adding a line, run `python -m tests.release.record`.
 RELEASES = [
     Release("b56ee7538693186594c7a608ad7296f9033a217a"),
 ]

@@ -14,7 +14,7 @@ from tests.mcp_agent import Agent
 from tests.programs import find
 from tests.support import ROOT, Server, environment
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 
 def check(*command, **options):

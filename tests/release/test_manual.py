@@ -34,6 +34,7 @@ def shell(script, folder, home, path):
     return done.stdout.decode()
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_the_readmes_first_command_works_in_a_fresh_clone(tmp_path):
     main_job, tests = blocks(PAGES[0], "sh")[0].splitlines()

@@ -34,7 +34,7 @@ def test_a_transcript_and_a_dirty_checkout_become_a_briefed_agent(
     link = saved.stdout.strip()
 
     bob = Home(tmp_path / "bob", HOME=tmp_path / "bob", PATH=agents.path)
-    bob.run("resume", link, "--with", "codex", "--apply", cwd=receiver.folder)
+    bob.run("resume", link, "--with", "codex", "--apply", cwd=receiver.folder, TEST_NO_FORK="1")
     assert files_in(receiver.folder) == files_in(sender.folder)
     assert receiver.git("rev-parse", "HEAD", "--abbrev-ref", "HEAD").split() == [head, "parser"]
     seen = agents.seen("codex")

@@ -2,7 +2,6 @@
 
 from playwright.sync_api import expect
 
-import hatch_build
 from tests.browser import Tab, chromiums
 from tests.page.spaces import as_device, region
 from tests.spaces.support import REQUEST
@@ -23,7 +22,6 @@ ROUTE = [
 
 
 def shows_the_story(invitation):
-    hatch_build.build_page()
     with chromiums() as launch:
         tab = as_device(Tab(launch(False).new_context()), invitation)
         tab.sees("Hosted: Echo")

@@ -60,6 +60,7 @@ class Faulty:
         return info
 
 
+@pytest.mark.slow
 async def test_32_agents_race_for_100_tasks(team):
     await team.bo.rule("allow")
     ids = [

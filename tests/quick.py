@@ -1,0 +1,16 @@
+"""`--quick` runs every test but those that are in FULL_ONLY, are marked `slow`, or ask for a
+browser, Deno, a database server, another outside program or a release."""
+
+import pytest
+
+from tests.support import ROOT
+
+FULL_ONLY = [ROOT / "tests" / name for name in ("faults", "hosted", "page", "relay", "server")]
+
+on = False
+
+
+def leave_to_the_full_run(needed):
+    """Called by whatever provides such a thing, so a test needs no mark for it."""
+    if on:
+        pytest.skip(f"--quick runs nothing that needs {needed}")
