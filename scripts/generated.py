@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from onward.capture import blocks, notes
+from onward.capture import blocks, documents, note_logs, note_topics, notes, plain_notes
 from onward.cli.main import onward
 from onward.core.operations import OPERATIONS, Operations
 from onward.core.schema import schema_of
@@ -30,6 +30,7 @@ def files() -> dict[str, str]:
         "operations.schema": dialect | schema_of(Operations),
         "events.schema": dialect | events.schema(),
         "page": _page(),
+        "notes": _notes(),
         "secrets": _secrets(),
     }
     return {
@@ -57,16 +58,31 @@ def _page() -> Json:
             name: {"verb": verb, "section": section.name}
             for name, (verb, section) in OPERATIONS.items()
         },
-        "notes": {
-            "headings": [heading._asdict() for heading in notes.HEADINGS],
-            "objective": notes.OBJECTIVE,
-            "untitled": notes.UNTITLED,
-            "asides": notes.ASIDES,
-            "rewrites": blocks.REWRITES,
-            "maxLines": blocks.MAX_LINES,
-            "maxTokens": blocks.MAX_TOKENS,
-            "stages": notes.STAGES,
-            "qualifiers": notes.QUALIFIERS,
+    }
+
+
+def _notes() -> Json:
+    """The words and patterns by which the page reads a note as Python does."""
+    return {
+        "english": note_topics.ENGLISH,
+        "translations": note_topics.translations(),
+        "qualifiers": note_topics.QUALIFIERS,
+        "lists": note_topics.LISTS,
+        "stages": note_topics.STAGES,
+        "rewrites": blocks.REWRITES,
+        "labelRewrites": blocks.LABEL_REWRITES,
+        "maxLines": blocks.MAX_LINES,
+        "maxTokens": blocks.MAX_TOKENS,
+        "greeting": plain_notes.GREETING,
+        "dates": note_logs.DATES,
+        "superseded": note_logs.SUPERSEDED,
+        "remarks": {
+            "noFields": notes.NO_FIELDS,
+            "cut": notes.CUT,
+            "unmarked": plain_notes.UNMARKED,
+            "passed": note_logs.PASSED,
+            "unordered": note_logs.UNORDERED,
+            "manifest": documents.MANIFEST,
         },
     }
 

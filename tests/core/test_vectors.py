@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from onward.capture.notes import read_note
@@ -10,6 +12,7 @@ from onward.core.operations import apply_operations, checked_state
 from onward.core.paging import page_state
 from onward.core.refusal import Refusal
 from onward.core.wire import Stored
+from tests.support import ROOT
 from tests.vectors import cases, sealed_entries
 
 
@@ -86,5 +89,8 @@ def test_paging(case):
 
 @cases("notes")
 def test_notes(case):
-    state = checked_state(read_note(case["text"]).state)
-    assert state == case["expect"]["fields"] | {"markdown": case["text"]}
+    note = read_note(case["text"])
+    assert checked_state(note.state) == case["expect"]["fields"] | {"markdown": case["text"]}
+    if "remarks" in case["expect"]:
+        named = json.loads((ROOT / "spec/notes.json").read_bytes())["remarks"]
+        assert note.remarks == tuple(named[name] for name in case["expect"]["remarks"])

@@ -1,3 +1,4 @@
+import noteRules from "spec/notes.json" with { type: "json" };
 import { deepStrictEqual as equal } from "node:assert";
 import { toHex } from "../src/core/bytes.ts";
 import { changesBetween, operationsBetween } from "../src/core/diff.ts";
@@ -45,8 +46,11 @@ runVectors("paging", ({ state, sections, budget }) => {
   return { pages };
 });
 
-runVectors("notes", ({ text }) => {
-  const state = checkedState(readNote(text).state);
+runVectors("notes", ({ text, expect }) => {
+  const { state: given, remarks = [] } = readNote(text);
+  const state = checkedState(given);
   equal(state.markdown, text);
-  return { fields: only(state, (name) => name !== "markdown") };
+  const fields = only(state, (name) => name !== "markdown");
+  const named = Object.entries(noteRules.remarks).filter(([, each]) => remarks.includes(each));
+  return expect.remarks ? { fields, remarks: named.map(([name]) => name) } : { fields };
 });

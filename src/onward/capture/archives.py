@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import PurePosixPath
 
 from msgspec import Raw
@@ -14,6 +15,10 @@ from onward.core.refusal import Refusal
 
 ZIP = b"PK\x03\x04"
 _MEMBER = re.compile(r"conversations(?:-\d+)?\.json")
+# OpenAI's privacy portal wraps ChatGPT's export, in one or more parts, in a zip of its own.
+_INNER = re.compile(r"conversations.*\.zip", re.I)
+# An inner zip holds images too, and is unpacked a few times over to find its parts.
+_MAX_INNER_BYTES = 8 << 30
 # zipfile passes on whatever a wrong offset, name or compression method raises below it.
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -30,15 +35,22 @@ _DAMAGE = (
 def members(source: Source, limit: int = -1) -> Iterator[bytes]:
     """Each list of conversations in a zip, or its first `limit` bytes."""
     try:
-        with zipfile.ZipFile(source.file) as archive:
+        with ExitStack() as stack:
+            outer = stack.enter_context(zipfile.ZipFile(source.file))
             wanted = [
-                member
-                for member in archive.infolist()
-                if _MEMBER.fullmatch(PurePosixPath(member.filename).name)
+                (archive, member)
+                for archive in (outer, *_inner(outer, stack))
+                for member in _named(archive, _MEMBER)
             ]
+            if not wanted:
+                raise Refusal(
+                    "unknown_format",
+                    "This zip holds no conversations.json. Of a Claude.ai export, give "
+                    "conversations-000.zip; of ChatGPT's, the whole download.",
+                )
             # A member is never unpacked past the size that it states.
-            check_size(sum(member.file_size for member in wanted))
-            for done, member in enumerate(wanted):
+            check_size(sum(member.file_size for _, member in wanted))
+            for done, (archive, member) in enumerate(wanted):
                 if source.progress and limit < 0:
                     source.progress(done, len(wanted))
                 with archive.open(member) as file:
@@ -47,6 +59,24 @@ def members(source: Source, limit: int = -1) -> Iterator[bytes]:
         raise Refusal(
             "damaged_transcript", f"This zip cannot be read ({error}). Download it again."
         ) from None
+
+
+def _named(archive: zipfile.ZipFile, name: re.Pattern[str]) -> list[zipfile.ZipInfo]:
+    """In the order in which they are stored, since going back in an inner zip unpacks it anew."""
+    found = [e for e in archive.infolist() if name.fullmatch(PurePosixPath(e.filename).name)]
+    return sorted(found, key=lambda each: each.header_offset)
+
+
+def _inner(outer: zipfile.ZipFile, stack: ExitStack) -> Iterator[zipfile.ZipFile]:
+    parts = _named(outer, _INNER)
+    if sum(part.file_size for part in parts) > _MAX_INNER_BYTES:
+        raise Refusal(
+            "too_large",
+            f"The zips within this zip pass {_MAX_INNER_BYTES >> 30} GiB. Unpack it, and give the "
+            "zip whose name starts with Conversations.",
+        )
+    for part in parts:
+        yield stack.enter_context(zipfile.ZipFile(stack.enter_context(outer.open(part))))
 
 
 def conversations(source: Source) -> list[Raw]:

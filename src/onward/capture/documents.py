@@ -12,6 +12,12 @@ from onward.core.text import decode_json
 # An export holds every version, so it can be far larger than any one state.
 MAX_FILE_BYTES = 512 * 1024 * 1024
 
+MANIFEST = (
+    "This is the list of download links from a Claude.ai export, and holds no conversation. Open "
+    "the export_url of conversations-000.zip in the browser where you are signed in (each link "
+    "works once), and give that zip to `onward save`."
+)
+
 _OURS = re.compile(r'\s*\{.*"(?:objective|operations)"\s*:', re.S)
 # Prose can open with a brace or a bracket too: a template tag, a link, a checkbox.
 _JSON_START = re.compile(r"""(/[/*].*\n\s*)?\{\s*(["'“}]|\w+\s*:|//)|\[\s*[{"]|\[{8}""")
@@ -38,7 +44,10 @@ def as_json(text: str) -> Any | None:
         text = content.strip()
     if text.startswith(f'{{"format":"{PACK_FORMAT}"'):
         raise Refusal("invalid_input", "This is a pack. Open it with `onward unpack FILE LINK`.")
-    return decode_json(text) if _JSON_START.match(text) else None
+    value = decode_json(text) if _JSON_START.match(text) else None
+    if isinstance(value, dict) and "data_files" in value and '"export_url"' in text:
+        raise Refusal("unknown_format", MANIFEST)
+    return value
 
 
 def read_document(text: str) -> Imported:

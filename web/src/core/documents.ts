@@ -1,5 +1,6 @@
 /** A file or a paste that someone wrote or exported, as state. Loaded on demand. */
 
+import rules from "spec/notes.json" with { type: "json" };
 import { type Imported, importJson } from "./exports.ts";
 import { readNote } from "./notes.ts";
 import { readPrintout } from "./printouts.ts";
@@ -27,18 +28,26 @@ export async function readDocument(source: Blob | string): Promise<Imported> {
   if (bare.startsWith('{"format":"onward-pack"')) {
     throw new Refusal("invalid_input", "This is a pack. Open it with `onward unpack FILE LINK`.");
   }
-  if (TRANSCRIPT.test(bare.slice(0, 1 << 20))) {
-    throw new Refusal(
-      "unknown_format",
-      "This looks like an agent's transcript. Save it with `onward save FILE`, which finds the " +
-        "state of the work in it and removes secrets.",
-    );
+  if (TRANSCRIPT.test(bare.slice(0, 1 << 20))) throw transcript();
+  if (JSON_START.test(bare)) {
+    const value = decodeJson(bare);
+    if (Object.hasOwn(value ?? {}, "data_files") && bare.includes('"export_url"')) {
+      throw new Refusal("unknown_format", rules.remarks.manifest);
+    }
+    return importJson(value);
   }
-  if (JSON_START.test(bare)) return importJson(decodeJson(bare));
   return readPrintout(text) ?? readNote(text);
 }
 
+const transcript = () =>
+  new Refusal(
+    "unknown_format",
+    "This looks like an agent's transcript or a chat app's export. Save it with " +
+      "`onward save FILE`, which finds the state of the work in it and removes secrets.",
+  );
+
 async function textOf(file: Blob): Promise<string> {
+  if (await file.slice(0, 4).text() === "PK\x03\x04") throw transcript();
   if (file.size > MAX_FILE_BYTES) {
     throw new Refusal("too_large", "This file is over 256 MiB. Save it with `onward save FILE`.");
   }

@@ -1,167 +1,138 @@
 /** A Markdown note as state: kept whole, with what it plainly lists copied into fields. */
 
-import { type Block, isList, parse, words } from "./blocks.ts";
+import rules from "spec/notes.json" with { type: "json" };
+import { type Block, isList, levelOf, parse, words } from "./blocks.ts";
 import type { Imported } from "./exports.ts";
-import { NOTE_RULES, SECTIONS, STATE_SCHEMA } from "./spec.ts";
+import { scan } from "./note-items.ts";
+import { current } from "./note-logs.ts";
+import { labelled, leadingTopic, LISTS, topic, unbracketed } from "./note-topics.ts";
+import { STATE_SCHEMA } from "./spec.ts";
 import { type Json, lengthOf, same, sliceOf } from "./text.ts";
 
 const MAX_ITEM_CHARS: number = STATE_SCHEMA.properties.objective.maxLength;
 const MAX_ITEMS: number = STATE_SCHEMA.properties.tasks.maxItems;
 
-const LABEL = /^(?:(\*\*|__)[^\n]{1,80}\1:?|[^\n]{1,80}:)$/u;
-const LABELLED = /^(?:\*\*)?([A-Za-z ]{1,30})(?::\*\*|\*\*:|:) (.+)$/s;
 const BOLD = /^\*\*([^*]+)\*\*$/;
-const BOX = /^(?:\[([ xX~/-]?)\](?:\s+|(?<=\[[ xX]\])(?=[\p{L}\p{N}_]))|([✅☑☒✔✓☐⬜])\ufe0f?\s*)/u;
-const BOXES: Json = Object.fromEntries([
-  ...[..."xX✅☑☒✔✓"].map((mark) => [mark, "done"]),
-  ...[..."~/"].map((mark) => [mark, "in_progress"]),
-]);
-const STATED = /(?:\((in[ _]progress|blocked|done)\)|✅)\.?$/i;
-const LEAD = /^\*\*([^*]{1,300}?)(?::\*\*|\*\*(?::| [—–-]{1,2})) (.+)$/su;
-const ITEM_LABEL = /^(?:\*\*)?(?:Decision|Tried|Approach)(?::\*\*|\*\*:|:) /;
-const WHY_LABEL = /^(?:\*\*)?(?:Rationale|Reason|Why)(?::\*\*|\*\*:|:) /;
-const KIND = /^`(must|must_not|budget|deadline|legal|technical)` (.+)$/s;
-// What is struck out no longer holds.
-const NOTHING = /^(?:(none|n\/a|nothing)( yet| so far)?\.?|~~[^~]+~~(\s*[(—–-].*)?)$/is;
-const SECOND_FIELD: Json = { decisions: "rationale", ruledOut: "reason" };
-
-/** Lists under a heading that means this become items of `section` with these `fields`. */
-type Meaning = { section: string; fields: Json } | undefined;
+// As "**Date:** Monday", which is about the note and not the work.
+const FACT = /^(?:\*\*[^*]{1,40}([:：]\*\*|\*\*[:：])|[^ :：]{1,20}( [^ :：]{1,20})?(: |：))/u;
+// A status such as "done" is too short to say where the work stands.
+const SHORTEST_SUMMARY = 12;
 
 export function readNote(text: string): Imported {
   // Too long to be worth parsing; the state's own check says so.
   if (lengthOf(text) > STATE_SCHEMA.properties.markdown.maxLength) {
     return { state: { markdown: text } };
   }
-  const { title, blocks, cut } = parse(text);
-  const state: Json = { objective: clip(objectiveOf(title, blocks)), markdown: text };
-  const clipped = new Set<string>();
-  for (const [name, item] of scan(blocks)) {
-    const fitted = Object.fromEntries(Object.entries(item).map(([key, each]) => [key, clip(each)]));
-    const list = state[name] ??= [];
-    if (!same(fitted, item) || list.length === MAX_ITEMS) clipped.add(name);
-    if (list.length < MAX_ITEMS) list.push(fitted);
-  }
+  const parsed = parse(text);
+  const { blocks, remark } = current(parsed.blocks);
+  const title = titleOf(blocks);
+  const objective = objectiveOf(parsed.title || (title ? words(title) : ""), blocks);
+  const { lists, clipped } = fit(scan(blocks, title));
+  const hasLists = Object.keys(lists).length > 0;
+  const state: Json = { objective: clip(objective), markdown: text, ...lists };
+  const summary = labelledSummary(blocks) || hasLists && title && introduction(blocks, title);
+  if (summary) state.summary = clip(summary);
   const remarks = [...clipped].sort().map((name) =>
     `The note's ${name} pass the limits of that field, which holds only their start. ` +
     "The document holds all of them."
   );
-  if (cut) {
-    remarks.push("This note is so long that only its start became fields. It is kept whole.");
-  }
+  if (hasLists && remark) remarks.push(remark);
+  if (hasLists && parsed.unmarked) remarks.push(rules.remarks.unmarked);
+  if (parsed.cut) remarks.push(rules.remarks.cut);
+  else if (!hasLists && blocks.some((each) => each !== title)) remarks.push(rules.remarks.noFields);
   return { state, remarks };
+}
+
+/** The items by section, within the limits, and the sections that those cut short. */
+function fit(items: Iterable<[string, Json]>) {
+  const [lists, clipped] = [{} as Record<string, Json[]>, new Set<string>()];
+  const said = new Set<string>();
+  for (const [name, item] of items) {
+    const fitted = Object.fromEntries(Object.entries(item).map(([key, each]) => [key, clip(each)]));
+    const kept = lists[name] ??= [];
+    // Two phases can each have a task "Test", but a decision that is said twice is one.
+    const key = name + JSON.stringify(fitted);
+    if (name !== "tasks" && said.has(key)) continue;
+    said.add(key);
+    if (!same(fitted, item) || kept.length === MAX_ITEMS) clipped.add(name);
+    if (kept.length < MAX_ITEMS) kept.push(fitted);
+  }
+  return { lists, clipped };
 }
 
 const clip = (text: string) =>
   lengthOf(text) <= MAX_ITEM_CHARS ? text : sliceOf(text, 0, MAX_ITEM_CHARS - 1) + "…";
 
 function objectiveOf(title: string, blocks: Block[]): string {
-  title = (title || titleOf(blocks)).replace(BOLD, "$1").trim();
-  if (title && !says(phraseOf(title), NOTE_RULES.untitled)) return title;
-  const labels = (text: string) => says(phraseOf(text), NOTE_RULES.objective);
+  title = title.replace(BOLD, "$1").trim();
+  const [about, rest] = labelled(title);
+  if (title && !["untitled", "summary"].includes(topic(title))) {
+    return about === "objective" ? rest : title;
+  }
   for (const [index, block] of blocks.entries()) {
-    const labelled = block.type === "paragraph" && LABELLED.exec(words(block));
-    if (labelled && labels(labelled[1])) return labelled[2];
-    const below = blocks[index + 1];
-    if (levelOf(block) && labels(words(block)) && below?.type === "paragraph") return words(below);
+    const [stated, below] = [said(block, "objective"), blocks[index + 1]];
+    if (stated) return stated;
+    const labels = levelOf(block) && topic(words(block)) === "objective";
+    if (labels && below?.type === "paragraph") return words(below);
   }
   return title;
 }
 
+/** What follows the label `wanted`, in a paragraph or in one of a list's items. */
+function said(block: Block, wanted: string): string {
+  const firsts = isList(block) ? block.children.map((node) => node.children[0]) : [block];
+  return firsts.filter((each) => each?.type === "paragraph").map((each) => labelled(words(each)))
+    .find(([about]) => about === wanted)?.[1] ?? "";
+}
+
 /** The first top heading, one that stands above all others, or the line that opens the note. */
-function titleOf(blocks: Block[]): string {
+function titleOf(blocks: Block[]): Block | undefined {
   const [first, ...others] = blocks.filter(({ type }) => type === "heading").map(levelOf);
   const aboveAll = others.length && others.every((level) => first < level) ? first : 1;
-  const title = blocks.find((block) => {
+  return blocks.find((block) => {
     const level = levelOf(block);
-    const opens = block === blocks[0] && level && !/:[*_]*$/.test(words(block));
+    const opens = block === blocks[0] && level && !/[:：][*_]*$/.test(words(block));
     if (level !== 1 && level !== aboveAll && !opens) return false;
-    const phrase = phraseOf(unbracketed(words(block)));
-    return !named(phrase) && !says(phrase, NOTE_RULES.objective);
+    const about = topic(unbracketed(words(block)));
+    return !LISTS[about] && about !== "objective";
   });
-  return title ? words(title) : "";
 }
 
-function* scan(blocks: Block[]): Generator<[string, Json]> {
-  let above: [number, Meaning][] = [];
-  for (const block of blocks) {
-    const level = levelOf(block);
-    if (isList(block)) yield* itemsOf(block, above.at(-1)?.[1]);
-    if (!level) continue;
-    above = above.filter(([each]) => each < level);
-    above.push([level, meaningOf(words(block), above.at(-1)?.[1])]);
+/** Under the first heading or label such as "Current status". */
+function labelledSummary(blocks: Block[]): string {
+  let headings = 0;
+  for (const [index, block] of blocks.entries()) {
+    headings += Number(block.type === "heading");
+    // Further down, a line with that label is about one part of the work.
+    const stated = headings <= 1 ? said(block, "summary") : "";
+    if (lengthOf(stated) >= SHORTEST_SUMMARY) return stated;
+    if (!levelOf(block) || leadingTopic(words(block)) !== "summary") continue;
+    const below = [...untilHeading(blocks, index)].map(prose).join("\n\n").trim();
+    if (below) return below;
+  }
+  return "";
+}
+
+/** The paragraphs between the title and the first list or heading. */
+function introduction(blocks: Block[], title: Block): string {
+  const paragraphs = [];
+  for (const block of untilHeading(blocks, blocks.indexOf(title))) {
+    if (isList(block) || levelOf(block)) break;
+    if (!FACT.test(words(block)) && !labelled(words(block))[0]) paragraphs.push(words(block));
+  }
+  return paragraphs.join("\n\n");
+}
+
+function* untilHeading(blocks: Block[], index: number): Generator<Block> {
+  while (++index < blocks.length) {
+    const block = blocks[index];
+    if (block.type === "heading" || levelOf(block) && leadingTopic(words(block))) return;
+    if (block.type === "paragraph" || isList(block)) yield block;
   }
 }
 
-/** Of a heading, or else 0. A label, such as "**Next steps:**", ranks below every heading. */
-function levelOf(block: Block): number {
-  if (block.type === "heading") return Number(block.tag[1]);
-  return block.type === "paragraph" && LABEL.test(words(block)) ? 7 : 0;
+function prose(block: Block): string {
+  if (!isList(block)) return words(block);
+  return block.children.flatMap(({ children: [first] }) => first ? [`- ${words(first)}`] : [])
+    .join("\n");
 }
-
-const phraseOf = (title: string) =>
-  (sliceOf(title, 0, 200).toLowerCase().replace(/['’]/g, "").match(/[a-z]+/g) ?? []).join(" ")
-    .replace(new RegExp(`^((${NOTE_RULES.qualifiers}) )+`), "");
-
-const unbracketed = (title: string) => sliceOf(title, 0, 200).replace(/\(.*?\)/g, "");
-
-const says = (phrase: string, pattern: string) => new RegExp(`^(?:${pattern})$`).test(phrase);
-
-const named = (phrase: string): Meaning =>
-  NOTE_RULES.headings.find(({ pattern }) => says(phrase, pattern));
-
-function meaningOf(title: string, inherited: Meaning): Meaning {
-  const bare = unbracketed(title).toLowerCase();
-  if (inherited?.section === "tasks") {
-    const stage = Object.entries(NOTE_RULES.stages).find(([, each]) => says(phraseOf(bare), each));
-    if (stage) return { section: "tasks", fields: { status: stage[0] } };
-  }
-  for (const phrase of [title, bare, bare.split(/[/&:,—–]| and | - | for /)[0]].map(phraseOf)) {
-    if (named(phrase) || says(phrase, NOTE_RULES.asides)) return named(phrase);
-  }
-  return inherited;
-}
-
-function* itemsOf(list: Block, meaning: Meaning): Generator<[string, Json]> {
-  for (const node of list.children) {
-    const first = node.children[0]?.type === "paragraph" ? words(node.children[0]) : "";
-    const box = BOX.exec(first);
-    const [text, mark] = box ? [first.slice(box[0].length), box[1] || box[2] || " "] : [first, ""];
-    let name = meaning?.section ?? "tasks";
-    if (mark === " " && SECOND_FIELD[name]) name = "tasks";
-    // A cancelled item, or a question that is ticked off.
-    const over = mark === "-" || name === "openQuestions" && BOXES[mark] === "done";
-    // Outside a list of tasks a tick is often decoration, so only a checkbox counts there.
-    if (text && !over && !NOTHING.test(text) && (meaning || box && !box[2])) {
-      const fields = name === "tasks" ? task(text, mark) : explained(name, text, node);
-      yield [name, { ...meaning?.fields, ...fields }];
-    }
-    if (name !== "tasks") continue;
-    for (const inner of node.children.filter(isList)) {
-      // In an outline, an item is the heading of those under it.
-      yield* itemsOf(inner, meaning || box ? undefined : named(phraseOf(text)));
-    }
-  }
-}
-
-function task(title: string, mark: string): Json {
-  const stated = STATED.exec(title);
-  const status = BOXES[mark] ??
-    (stated ? (stated[1] ?? "done").toLowerCase().replace(" ", "_") : mark && "todo");
-  return status ? { title, status } : { title };
-}
-
-function explained(name: string, text: string, node: Block): Json {
-  const below = paragraphs(node).slice(1);
-  const { primary } = SECTIONS[name];
-  const kind = name === "constraints" && KIND.exec(text);
-  if (kind) return { kind: kind[1], [primary]: [kind[2], ...below].join("\n- ") };
-  if (!SECOND_FIELD[name]) return { [primary]: [text, ...below].join("\n- ") };
-  text = text.replace(ITEM_LABEL, "");
-  const [, lead = text, ...rest] = LEAD.exec(text) ?? [];
-  const why = [...rest, ...below].map((each) => each.replace(WHY_LABEL, ""));
-  return { [primary]: lead, [SECOND_FIELD[name]]: why.join("\n") };
-}
-
-const paragraphs = (block: Block): string[] =>
-  block.type === "paragraph" ? [words(block)] : block.children.flatMap(paragraphs);

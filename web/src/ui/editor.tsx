@@ -3,6 +3,7 @@
 import type { ComponentChildren } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Draft } from "../client/draft.ts";
+import { unfenced } from "../core/replies.ts";
 import { sha256Hex } from "../core/bytes.ts";
 import { placeOf, tidyItem } from "../core/operations.ts";
 import { Refusal } from "../core/refusal.ts";
@@ -82,7 +83,7 @@ function TextField(props: Props) {
       />
       {previewing && (
         <div class="card">
-          <Document text={text} />
+          <Document text={unfenced(text)} />
         </div>
       )}
     </div>

@@ -11,10 +11,10 @@ Where the work stands now, in a short paragraph.
 - Every rule that I set, in my own words. Omit none.
 
 ## Decisions
-- **What was decided:** why
+- **<the decision>:** <why>
 
 ## What failed
-- **What was tried:** why it did not work
+- **<what was tried>:** <why it did not work>
 
 ## Next steps
 - [x] A task that is done

@@ -1,5 +1,6 @@
 /** A handoff's state, to read: the objective and the constraints first. */
 
+import { unfenced } from "../core/replies.ts";
 import { DERIVED, factsOf, isDerived } from "../core/render.ts";
 import { type Section, SECTIONS } from "../core/spec.ts";
 import { asText, titleOf } from "../core/state.ts";
@@ -53,7 +54,7 @@ export function Sections({ state, attachment }: { state: Json; attachment: Fetch
 // deno-lint-ignore no-explicit-any
 function Content(props: { section: Section; value: any; attachment: Fetch }) {
   const { section, value, attachment } = props;
-  if (section.name === "markdown") return <Document text={value} />;
+  if (section.name === "markdown") return <Document text={unfenced(value)} />;
   if (section.shape === "text") return <Prose text={value} />;
   if (section.shape === "record") {
     return (
