@@ -2,6 +2,7 @@
 
 import json
 import socket
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -262,3 +263,17 @@ def test_an_oversized_body_is_refused_unread_and_there_is_no_stream(server):
 def test_the_longest_document_fits(server):
     made = call(server.url, "stage_handoff", markdown="支払い。" * 500_000)
     assert call(server.url, "read_handoff", link=made["url"])["nextOffset"]
+
+
+@pytest.mark.parametrize("accept", [{}, {"Accept": ""}])
+def test_a_request_that_names_no_type_to_accept_gets_json(server, accept):
+    def ask(method, **params):
+        body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+        headers = {"Content-Type": "application/json"} | accept
+        request = urllib.request.Request(f"{server.url}/mcp", body.encode(), headers)
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
+            return json.load(reply)["result"]
+
+    assert "stage_handoff" in {tool["name"] for tool in ask("tools/list")["tools"]}
+    made = ask("tools/call", name="stage_handoff", arguments=STATE)
+    assert made["structuredContent"]["status"] == "created"

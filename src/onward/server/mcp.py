@@ -83,6 +83,10 @@ class _Endpoint:
                 message["headers"] = [*message.get("headers", ()), *_HEADERS]
             await send(message)
 
+        # To HTTP, no Accept header means that any type will do. The SDK takes it to mean none.
+        if not any(name == b"accept" and value for name, value in scope["headers"]):
+            others = [pair for pair in scope["headers"] if pair[0] != b"accept"]
+            scope["headers"] = [*others, (b"accept", b"*/*")]
         request = Request(scope, receive)
         _admit(request)
         app = await scope["state"]["mcp"].app()
