@@ -4,7 +4,7 @@ import pytest
 
 from tests.resume.support import Repo, StandIns
 
-_PLACES = ("GIT_", "XDG_", "CLAUDE_", "CODEX_", "GEMINI_", "OPENCODE_")
+_PLACES = ("GIT_", "XDG_", "CLAUDE_", "CODEX_", "GEMINI_", "OPENCODE_", "SSL_CERT_")
 
 
 @pytest.fixture(autouse=True)
@@ -13,6 +13,8 @@ def user(tmp_path, monkeypatch):
     folder = tmp_path / "user"
     folder.mkdir()
     for name in [name for name in os.environ if name.startswith(_PLACES)]:
+        monkeypatch.delenv(name)
+    for name in [name for name in os.environ if name.upper().endswith("_PROXY")]:
         monkeypatch.delenv(name)
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(folder))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from onward.agents import briefings
+from onward.agents import STARTABLE, briefings
 from onward.core.refusal import Refusal
 from tests.mcp_agent import stdio_agent
 from tests.resume.support import TOKEN, claude_transcript, files_in
@@ -15,6 +15,7 @@ from tests.support import Home
 from tests.terminal import at_terminal
 
 RULE = "Never touch b.txt; $(touch pwned) `id` \"quoted\" & 'single' %PATH%"
+CODEX = STARTABLE["codex"]
 NOTE = "# Finish the parser\n"
 
 
@@ -52,9 +53,9 @@ def test_a_transcript_and_a_dirty_checkout_become_a_briefed_agent(
 @pytest.mark.parametrize(
     ("agent", "arguments"),
     [
-        ("claude", ["{prompt}", "--add-dir={folder}"]),
+        ("claude", ["{prompt}", "--allowedTools=Read(/{folder}/**)"]),
         ("codex", ["{prompt}"]),
-        ("gemini", ["--prompt-interactive={prompt}", "--include-directories={folder}"]),
+        ("gemini", ["--prompt-interactive={prompt}"]),
         ("opencode", ["--prompt", "{prompt}"]),
     ],
 )
@@ -67,7 +68,8 @@ def test_from_one_agent_to_another_with_no_link(tmp_path, user, sender, agents, 
     seen = agents.seen(agent)
     assert RULE in seen["briefing"] and "Never touch" not in str(seen["arguments"])
     [prompt] = [each[each.find("Continue") :] for each in seen["arguments"] if "Continue" in each]
-    wanted = [each.format(prompt=prompt, folder=Path(seen["file"]).parent) for each in arguments]
+    folder = str(Path(seen["file"]).parent).replace("'home' $(x)", "*home* *x*")
+    wanted = [each.format(prompt=prompt, folder=folder) for each in arguments]
     assert seen["arguments"] == [*wanted, "--model", "a b"]
     assert sender.state() == before
     assert not (home.folder / "relay.db").exists()
@@ -116,13 +118,13 @@ def test_what_stops_a_resume(home, tmp_path, agents):
     home.run(*words, "--from", "claude", status=2, PATH=agents.path)
     assert agents.seen("codex") is None
     with pytest.raises(Refusal, match="batch file"):
-        briefings.command_for("codex", "C:\\npm\\codex.CMD", Path("R&D/handoff.md"), [])
-    assert briefings.command_for("codex", "C:\\npm\\codex.CMD", Path("a b/handoff.md"), [])
+        briefings.command_for(CODEX, "C:\\npm\\codex.CMD", Path("R&D/handoff.md"), [])
+    assert briefings.command_for(CODEX, "C:\\npm\\codex.CMD", Path("a b/handoff.md"), [])
 
 
 def test_a_briefing_keeps_to_its_folder_and_is_swept():
     names = {"../../escaped": b"1", "CLAUDE.md": b"2"}
-    old = briefings.write(briefings.Briefing("text", names, {})).parent
+    old = briefings.write(briefings.Briefing("text", names, {}), CODEX, Path()).parent
     assert set(files_in(old)) == {
         "handoff.md",
         "state-1.json",
@@ -130,8 +132,20 @@ def test_a_briefing_keeps_to_its_folder_and_is_swept():
         "attachments/2-CLAUDE.md",
     }
     os.utime(old, (0, time.time() - 8 * 86_400))
-    new = briefings.write(briefings.Briefing("text", {}, {})).parent
+    new = briefings.write(briefings.Briefing("text", {}, {}), CODEX, Path()).parent
     assert list(new.parent.iterdir()) == [new]
+
+
+@pytest.mark.parametrize("agent", ["gemini", "opencode"])
+def test_a_copy_in_the_agents_own_folder_is_private_and_is_swept(user, tmp_path, agent):
+    briefing = briefings.Briefing("text", {"a.txt": b"1"}, {})
+    old = briefings.write(briefing, STARTABLE[agent], tmp_path / "project").parent
+    assert old.is_relative_to(user) and old.stat().st_mode & 0o077 == 0
+    assert set(files_in(old)) == {"handoff.md", "attachments/1-a.txt"}
+    kept = briefings.write(briefing, STARTABLE[agent], tmp_path / "project").parent
+    os.utime(briefings.briefings() / old.name, (0, time.time() - 8 * 86_400))
+    briefings.write(briefing, CODEX, tmp_path / "another")
+    assert list(old.parent.iterdir()) == [kept]
 
 
 def test_apply_shows_first_and_needs_a_yes(alice, bob, sender, receiver):

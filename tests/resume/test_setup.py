@@ -11,8 +11,9 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
+from onward.agents import PROGRAMS
 from onward.agents.setup import jsonc
-from onward.agents.setup.clients import clients
+from onward.capture import transcripts
 from onward.cli.main import COMMANDS, onward
 from onward.tools.table import tools_on
 from tests.mcp_agent import Agent
@@ -227,15 +228,17 @@ def test_both_forms_of_opencode(user):
 
 def test_each_platform_and_each_moved_home(user, monkeypatch):
     support = user / "Library" / "Application Support"
-    assert clients("darwin")["vscode"].file == support / "Code/User/mcp.json"
-    assert clients("darwin")["claude-desktop"].file == support / "Claude/claude_desktop_config.json"
-    assert clients("darwin")["opencode"].file == user / ".config/opencode/opencode.json"
+    monkeypatch.setattr(sys, "platform", "darwin")
+    assert PROGRAMS["vscode"].settings == support / "Code/User/mcp.json"
+    assert PROGRAMS["claude-desktop"].settings == support / "Claude/claude_desktop_config.json"
+    assert PROGRAMS["opencode"].settings == user / ".config/opencode/opencode.json"
     for name in ("APPDATA", "LOCALAPPDATA", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
         monkeypatch.setenv(name, str(user / name))
-    assert clients("win32")["claude-desktop"].folder == user / "APPDATA/Claude"
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert PROGRAMS["claude-desktop"].folder == user / "APPDATA/Claude"
     packaged = user / "LOCALAPPDATA/Packages/Claude_abc/LocalCache/Roaming/Claude"
     packaged.mkdir(parents=True)
-    assert {n: str(each.file.relative_to(user)) for n, each in clients("win32").items()} == {
+    assert {n: str(each.settings.relative_to(user)) for n, each in PROGRAMS.items()} == {
         "claude": "CLAUDE_CONFIG_DIR/.claude.json",
         "claude-desktop": f"{packaged.relative_to(user)}/claude_desktop_config.json",
         "codex": "CODEX_HOME/config.toml",
@@ -256,6 +259,22 @@ def test_a_token_is_written_only_where_it_cannot_be_named(user, monkeypatch):
     assert "ONWARD_RELAY_TOKEN" in entry(user, "codex")["env_vars"]
     assert entry(user, "gemini")["env"]["ONWARD_RELAY_TOKEN"] == "${ONWARD_RELAY_TOKEN}"
     assert entry(user, "vscode")["env"]["ONWARD_RELAY_TOKEN"] == "${env:ONWARD_RELAY_TOKEN}"
+
+
+def test_the_server_is_given_the_proxy_and_the_certificates(user, monkeypatch):
+    monkeypatch.setenv("https_proxy", "http://me:the-password@proxy.example:3128")
+    monkeypatch.setenv("SSL_CERT_FILE", "/etc/company.pem")
+    assert "the-password" not in setup(*CLIENTS, "--dry-run").output + setup(*CLIENTS).output
+    holding = [name for name, (data, _) in files_in(user).items() if b"the-password" in data]
+    assert holding == [CLIENTS["claude-desktop"][0]]
+    assert entry(user, "claude-desktop")["env"]["SSL_CERT_FILE"] == "/etc/company.pem"
+    assert entry(user, "gemini")["env"]["SSL_CERT_FILE"] == "${SSL_CERT_FILE}"
+    passed = {"https_proxy", "HTTPS_PROXY", "NO_PROXY", "SSL_CERT_FILE", "OPENCODE_DB"}
+    assert passed <= set(entry(user, "codex")["env_vars"])
+
+
+def test_each_program_names_a_reader_that_finds_its_transcripts():
+    assert {each.reader for each in PROGRAMS.values()} - {""} == set(transcripts.AGENTS)
 
 
 @pytest.mark.anyio

@@ -4,16 +4,18 @@ So the agent needs no set-up, and its command line holds neither a key nor anybo
 """
 
 import contextlib
+import os
 import re
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, cast
 
 import msgspec
 
+from onward.agents.program import TerminalProgram
 from onward.capture.resume_prompt import PROMPT, STATE, briefings
 from onward.checkout.workspace import differences, without_changes
 from onward.client import handoffs
@@ -32,21 +34,11 @@ from onward.programs import on_path
 
 KEPT_DAYS = 7
 
+# In a briefing's folder: the folder of an agent's own that has a copy under the same name.
+_COPY = "copied-to"
 _PLAIN_NAME = re.compile(r"[\w.-]{0,80}\w", re.ASCII)
 # Windows runs a batch file, which is how npm installs a program, through cmd.exe.
 _CMD_SYNTAX = re.compile(r'[&|<>^%!"\r\n]')
-
-# An interactive session with a first prompt, which may read `folder` without asking.
-_ARGUMENTS: dict[str, Callable[[str, Path], list[str]]] = {
-    "claude": lambda prompt, folder: [prompt, f"--add-dir={folder}"],
-    "codex": lambda prompt, folder: [prompt],
-    "gemini": lambda prompt, folder: [
-        f"--prompt-interactive={prompt}",
-        f"--include-directories={folder}",
-    ],
-    "opencode": lambda prompt, folder: ["--prompt", prompt],
-}
-PROGRAMS = tuple(_ARGUMENTS)
 
 
 class Briefing(NamedTuple):
@@ -57,17 +49,20 @@ class Briefing(NamedTuple):
     state: Json
 
 
-def find_program(agent: str) -> str:
-    if program := on_path(agent):
+def find_program(agent: TerminalProgram) -> str:
+    if program := on_path(agent.command):
         return program
     raise Refusal(
         "no_agent",
-        f"The program `{agent}` is not on the PATH. Install it, or name another with --with.",
+        f"The program `{agent.command}` is not on the PATH. Install it, or name "
+        "another with --with.",
     )
 
 
-def command_for(agent: str, program: str, file: Path, extra: Sequence[str]) -> list[str]:
-    command = [program, *_ARGUMENTS[agent](PROMPT.format(file), file.parent), *extra]
+def command_for(
+    agent: TerminalProgram, program: str, file: Path, extra: Sequence[str]
+) -> list[str]:
+    command = [program, *agent.briefed(PROMPT.format(file), file.parent), *extra]
     if program.lower().endswith((".cmd", ".bat")) and any(map(_CMD_SYNTAX.search, command)):
         raise Refusal(
             "unsafe_command",
@@ -115,23 +110,36 @@ def _with_facts(text: str, facts: Sequence[str]) -> str:
     return "\n".join(["# On this machine", "", *(f"- {fact}" for fact in facts), "", text])
 
 
-def write(briefing: Briefing) -> Path:
+def write(briefing: Briefing, agent: TerminalProgram, project: Path) -> Path:
     """The file to name in the prompt. Earlier briefings that are old enough are deleted."""
     briefings().mkdir(mode=0o700, parents=True, exist_ok=True)
-    for old in briefings().iterdir():
-        with contextlib.suppress(OSError):
-            if old.stat().st_mtime < time.time() - KEPT_DAYS * DAY:
-                shutil.rmtree(old)
-    folder = Path(tempfile.mkdtemp(dir=briefings(), prefix="b"))
+    _sweep()
+    folder = Path(tempfile.mkdtemp(dir=briefings().resolve(), prefix="b"))
     text = briefing.text
     if briefing.attachments:
         (folder / "attachments").mkdir()
-        text += f"\n# Attachments\n\nThese are files in {folder / 'attachments'}:\n\n"
+        text += "\n# Attachments\n\nThese are in the folder `attachments`, beside this file:\n\n"
     for number, (name, data) in enumerate(briefing.attachments.items(), 1):
         # The number keeps a sender from planting a file that an agent loads by its name.
         file = f"{number}-{name}" if _PLAIN_NAME.fullmatch(name) else str(number)
         (folder / "attachments" / file).write_bytes(data)
         text += f"- {file}\n"
-    (folder / STATE).write_bytes(msgspec.json.encode(briefing.state))
     (folder / "handoff.md").write_bytes(printable(text).encode(errors="replace"))
-    return folder / "handoff.md"
+    shown = folder
+    if readable := agent.readable_folder(project):
+        shown = readable / "onward" / folder.name
+        shown.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        shutil.copytree(folder, shown)
+        (folder / _COPY).write_bytes(bytes(shown.parent))
+    (folder / STATE).write_bytes(msgspec.json.encode(briefing.state))
+    return shown / "handoff.md"
+
+
+def _sweep() -> None:
+    for old in briefings().iterdir():
+        with contextlib.suppress(OSError):
+            if old.stat().st_mtime < time.time() - KEPT_DAYS * DAY:
+                if (old / _COPY).exists():
+                    copy = Path(os.fsdecode((old / _COPY).read_bytes()), old.name)
+                    shutil.rmtree(copy, ignore_errors=True)
+                shutil.rmtree(old)

@@ -1,6 +1,5 @@
 """`onward doctor`: what is wrong with this user's set-up, and how to fix it."""
 
-import asyncio
 import difflib
 import os
 import shutil
@@ -11,8 +10,11 @@ from pathlib import Path
 
 import click
 
-from onward.agents.setup.clients import Client, clients
+from onward import event_loop
+from onward.agents import PROGRAMS
+from onward.agents.program import Program
 from onward.agents.setup.edits import registration
+from onward.agents.setup.entry import variables_for
 from onward.cli.checkup import Finding, check_device
 from onward.cli.output import Output, reports, show
 from onward.cli.serve import serve
@@ -33,7 +35,7 @@ def doctor() -> None:
     async def of_device() -> list[Finding]:
         return [finding async for finding in check_device()]
 
-    findings = [*_installation(), *_variables(), *asyncio.run(of_device()), *_agents()]
+    findings = [*_installation(), *_variables(), *event_loop.run(of_device()), *_agents()]
     failed = any(each.status == "problem" for each in findings)
     result = {
         "status": "problem" if failed else "ok",
@@ -63,7 +65,7 @@ def _installation() -> Iterator[Finding]:
 
 
 def _agents() -> Iterator[Finding]:
-    installed = {name: client for name, client in clients().items() if client.is_installed}
+    installed = {name: client for name, client in PROGRAMS.items() if client.is_installed}
     if not installed:
         yield Finding("agents", "ok", "No MCP client was found on this machine.")
     for name, client in installed.items():
@@ -73,7 +75,7 @@ def _agents() -> Iterator[Finding]:
             yield Finding(name, "warning", f"{client.title}'s configuration is unreadable. {error}")
 
 
-def _agent(name: str, client: Client) -> Finding:
+def _agent(name: str, client: Program) -> Finding:
     fix = f"Run `onward setup {name}`."
     if (entry := registration(client)) is None:
         return Finding(name, "warning", f"Onward is not registered with {client.title}. {fix}")
@@ -82,12 +84,12 @@ def _agent(name: str, client: Client) -> Finding:
     # A bare name is looked up on the client's own PATH, which is not known here.
     if isinstance(program, str) and Path(program).is_absolute() and not shutil.which(program):
         return Finding(name, "problem", f"{client.title} runs {program}, which is gone. {fix}")
-    theirs, ours = entry.get(client.variables, {}), client.server([]).get(client.variables, {})
+    theirs, ours = entry.get(client.variables_key, {}), variables_for(client)
     for variable in ("ONWARD_HOME", "ONWARD_RELAY"):
         if program and variable in ours and theirs.get(variable) != ours[variable]:
             message = f"{client.title} is not given this shell's {variable}. {fix}"
             return Finding(name, "warning", message)
-    return Finding(name, "ok", f"Registered with {client.title}, in {client.file}.")
+    return Finding(name, "ok", f"Registered with {client.title}, in {client.settings}.")
 
 
 def _variables() -> Iterator[Finding]:

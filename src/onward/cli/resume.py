@@ -10,7 +10,7 @@ from typing import cast
 import click
 
 from onward.actions import captures
-from onward.agents import briefings
+from onward.agents import STARTABLE, briefings
 from onward.capture import transcripts
 from onward.checkout.workspace import changes_in, differences
 from onward.cli import progress
@@ -32,7 +32,7 @@ from onward.core.state import Json
     "--with",
     "agent",
     required=True,
-    type=click.Choice(briefings.PROGRAMS, case_sensitive=False),
+    type=click.Choice(tuple(STARTABLE), case_sensitive=False),
     help="The agent to start.",
 )
 @click.option(
@@ -66,7 +66,7 @@ async def resume(
         raise click.UsageError("--apply and --worktree need LINK. With --from the work is here.")
     if any(map(_is_link, extra)):
         raise click.UsageError("Give one LINK or --from. A link never goes to the agent.")
-    program = agent if dry_run else briefings.find_program(agent)
+    program = agent if dry_run else briefings.find_program(STARTABLE[agent])
     folder = Path.cwd()
     if source:
         with progress.reading() as shown:
@@ -79,8 +79,8 @@ async def resume(
         briefing, folder = await _from_link(device, link, apply, worktree, dry_run)
     if dry_run:
         return Output({"status": "shown", "briefing": briefing.text}, briefing.text, markdown=True)
-    file = briefings.write(briefing)
-    command = briefings.command_for(agent, program, file, extra)
+    file = briefings.write(briefing, STARTABLE[agent], folder)
+    command = briefings.command_for(STARTABLE[agent], program, file, extra)
     say(f"Starting {agent} on {file}")
     result = {"status": "done", "command": command, "folder": str(folder), "file": str(file)}
     show(Output(result))

@@ -4,22 +4,24 @@ import json
 
 import click
 
+from onward.agents import PROGRAMS
+from onward.agents.program import Program
 from onward.agents.setup import edits
-from onward.agents.setup.clients import TOKEN, Client, clients
 from onward.agents.setup.edits import Edit
+from onward.agents.setup.entry import copied_values
 from onward.cli.device import on_device
 from onward.cli.output import Output, say
 from onward.client.device import Device
 from onward.core.refusal import Refusal
 from onward.core.state import Json
 
-_NAMES = ("claude", "claude-desktop", "codex", "gemini", "cursor", "vscode", "opencode")
-_ALIASES = {"claude-code": "claude", "codex-cli": "codex", "gemini-cli": "gemini", "code": "vscode"}
+_NAMES = tuple(PROGRAMS)
+_ALIASES = {alias: name for name, each in PROGRAMS.items() for alias in each.aliases}
 
 
 class _Name(click.Choice[str]):
     def normalize_choice(self, choice: object, ctx: click.Context | None) -> str:
-        name = "-".join(str(choice).casefold().split()).replace("vs-code", "vscode")
+        name = "-".join(str(choice).casefold().split())
         return _ALIASES.get(name, name)
 
 
@@ -41,15 +43,14 @@ async def setup(
     """
     if agent and len(names) != 1:
         raise click.UsageError("--agent names one client's agent. Give that CLIENT too.")
-    known = clients()
     chosen = {
-        n: each for n, each in known.items() if n in names or (not names and each.is_installed)
+        n: each for n, each in PROGRAMS.items() if n in names or (not names and each.is_installed)
     }
     if not chosen:
         raise Refusal(
             "no_client", f"Found no MCP client on this machine. Name one: {', '.join(_NAMES)}."
         )
-    others = [each for name, each in known.items() if name not in chosen]
+    others = [each for name, each in PROGRAMS.items() if name not in chosen]
     rows: list[Json] = []
     problems = []
     for name, client in chosen.items():
@@ -62,7 +63,9 @@ async def setup(
         except Refusal as refusal:
             problems.append(f"{client.title}: {refusal.message}")
         except OSError as error:
-            problems.append(f"{client.title}: {error.filename or client.file}: {error.strerror}.")
+            problems.append(
+                f"{client.title}: {error.filename or client.settings}: {error.strerror}."
+            )
     text = "\n".join(_line(row, dry_run) for row in rows)
     if problems:
         say(text)
@@ -75,13 +78,13 @@ async def setup(
 
 
 def _edits(
-    device: Device, client: Client, others: list[Client], agent: str, undo: bool
+    device: Device, client: Program, others: list[Program], agent: str, undo: bool
 ) -> list[tuple[str, Edit]]:
     server = (
         edits.unregistering(client, device.keyring) if undo else edits.registering(client, agent)
     )
-    if client.token is None and TOKEN in (server.entry or {}).get(client.variables, ()):
-        say(f"{client.title} reads no variables, so {TOKEN}'s value goes into {client.file}.")
+    for variable in () if undo else copied_values(client):
+        say(f"{client.title} reads no variables, so {variable}'s value goes into {server.file}.")
     shared = undo and any(e.skills == client.skills and edits.is_registered(e) for e in others)
     if client.skills is None or shared:
         return [("server", server)]

@@ -8,8 +8,9 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from onward.agents.program import SERVER_NAME, Program
 from onward.agents.setup import jsonc, toml
-from onward.agents.setup.clients import NAME, TOKEN, Client
+from onward.agents.setup.entry import copied_values, entry_for
 from onward.client.files import replacing
 from onward.client.keyring import Keyring
 from onward.core.refusal import Refusal
@@ -36,7 +37,7 @@ class Edit(NamedTuple):
             raise Refusal("file_changed", f"{self.file} changed meanwhile. Run this again.")
         if self.new is None:
             self.file.unlink()
-            if self.file.parent.name == NAME:
+            if self.file.parent.name == SERVER_NAME:
                 with contextlib.suppress(OSError):
                     self.file.parent.rmdir()
         else:
@@ -60,18 +61,18 @@ def _read(file: Path) -> bytes | None:
 
 
 class _Configuration:
-    """A client's file. Each change is checked by reading it back, so nothing else can be lost."""
+    """A program's settings. Each change is read back, so that nothing else can be lost."""
 
-    def __init__(self, client: Client) -> None:
-        self._client = client
-        self._syntax = toml if client.file.suffix == ".toml" else jsonc
-        self.old = _read(client.file)
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._syntax = toml if program.settings.suffix == ".toml" else jsonc
+        self.old = _read(program.settings)
         try:
             self.text = (self.old or b"").decode("utf-8-sig")
             self.value: Json = self._syntax.load(self.text)
-            self.found([client.servers])
-            self.path = client.path_in(self.value)
-            self.found([*self.path, client.variables])
+            self.found([program.servers_key])
+            self.path = program.server_path(self.value)
+            self.found([*self.path, program.variables_key])
         except UnicodeError:
             raise self._unusable("it is not UTF-8") from None
         except (ValueError, RecursionError) as error:
@@ -116,7 +117,7 @@ class _Configuration:
     def _unusable(self, why: str) -> Refusal:
         return Refusal(
             "invalid_configuration",
-            f"{self._client.file} was left as it is: {why}. Mend it and run this again.",
+            f"{self._program.settings} was left as it is: {why}. Mend it and run this again.",
         )
 
 
@@ -133,16 +134,16 @@ def _options(entry: Json) -> list[str]:
     return words[words.index("mcp") + 1 :] if isinstance(words, list) and "mcp" in words else []
 
 
-def registering(client: Client, agent: str = "") -> Edit:
-    configuration = _Configuration(client)
+def registering(program: Program, agent: str = "") -> Edit:
+    configuration = _Configuration(program)
     path = configuration.path
     mine = configuration.found(path)
-    entry = client.server(["--agent", agent] if agent else _options(mine or {}))
+    entry = entry_for(program, ["--agent", agent] if agent else _options(mine or {}))
     if mine and mine.keys() & {"url", "httpUrl"}:
         raise Refusal(
             "name_taken",
-            f"{client.file} already has a remote server named {NAME}, which was left as it is. "
-            "Rename or remove it to use the local one.",
+            f"{program.settings} already has a remote server named {SERVER_NAME}, which was "
+            "left as it is. Rename or remove it to use the local one.",
         )
     before = {
         "version": 1,
@@ -151,47 +152,52 @@ def registering(client: Client, agent: str = "") -> Edit:
         "entry": mine,
     }
     # What the user added to the entry stays, such as a timeout or another variable.
-    theirs = (mine or {}).get(client.variables, {})
+    theirs = (mine or {}).get(program.variables_key, {})
     merged = (mine or {}) | entry
-    if variables := theirs | entry.get(client.variables, {}):
-        merged[client.variables] = variables
-    if "env_vars" in entry and isinstance(listed := (mine or {}).get("env_vars"), list):
-        merged["env_vars"] = listed + [name for name in entry["env_vars"] if name not in listed]
+    if variables := theirs | entry.get(program.variables_key, {}):
+        merged[program.variables_key] = variables
+    for key in entry.keys() - {"command", "args"}:
+        if isinstance(entry[key], list) and isinstance(listed := (mine or {}).get(key), list):
+            merged[key] = listed + [name for name in entry[key] if name not in listed]
     configuration.change(path, merged)
-    if client.token is None and TOKEN in entry.get(client.variables, ()):
-        entry[client.variables] = entry[client.variables] | {TOKEN: "…"}
-    return Edit(client.file, configuration.old, configuration.encoded(), entry, before)
+    if copied := copied_values(program):
+        entry[program.variables_key] = entry[program.variables_key] | dict.fromkeys(copied, "…")
+    return Edit(program.settings, configuration.old, configuration.encoded(), entry, before)
 
 
-def unregistering(client: Client, keyring: Keyring) -> Edit:
-    configuration = _Configuration(client)
+def unregistering(program: Program, keyring: Keyring) -> Edit:
+    configuration = _Configuration(program)
     path, old = configuration.path, configuration.old
     mine = configuration.found(path)
     if mine is None or mine.keys() & {"url", "httpUrl"}:
-        return Edit(client.file, old, old)
-    before = keyring.get(_KIND, str(client.file)) or {"file": True, "parent": True, "entry": None}
+        return Edit(program.settings, old, old)
+    before = keyring.get(_KIND, str(program.settings)) or {
+        "file": True,
+        "parent": True,
+        "entry": None,
+    }
     configuration.change(path, before["entry"])
     if not before["parent"] and configuration.found(path[:-1]) == {}:
         configuration.change(path[:-1], None)
-    made_here = not (before["file"] or client.file.is_symlink())
+    made_here = not (before["file"] or program.settings.is_symlink())
     is_empty = configuration.text.strip() in ("", "{}")
-    return Edit(client.file, old, None if made_here and is_empty else configuration.encoded())
+    return Edit(program.settings, old, None if made_here and is_empty else configuration.encoded())
 
 
-def registration(client: Client) -> Json | None:
-    configuration = _Configuration(client)
+def registration(program: Program) -> Json | None:
+    configuration = _Configuration(program)
     return configuration.found(configuration.path)
 
 
-def is_registered(client: Client) -> bool:
+def is_registered(program: Program) -> bool:
     with contextlib.suppress(Refusal, OSError):
-        return registration(client) is not None
+        return registration(program) is not None
     return False
 
 
 def skill_edit(folder: Path, wanted: bool) -> Edit | None:
     """None where the user has a skill of their own by our name."""
-    file = folder / NAME / "SKILL.md"
+    file = folder / SERVER_NAME / "SKILL.md"
     if (old := _read(file)) is not None and _OURS not in old:
         return None
     return Edit(file, old, files(__package__).joinpath("SKILL.md").read_bytes() if wanted else None)

@@ -1,0 +1,87 @@
+"""What a program's module says about it. Its paths follow the environment at the time of asking."""
+
+import os
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+
+from onward.core.state import Json
+from onward.programs import on_path
+
+SERVER_NAME = "onward"
+
+
+class Program(ABC):
+    """An MCP client."""
+
+    name: str
+    title: str
+    aliases: tuple[str, ...] = ()
+    command = ""
+    # The key of its transcripts in `capture.readers.FORMATS`, and the variables that move them.
+    reader = ""
+    reader_variables: tuple[str, ...] = ()
+    # In its settings: the key of the servers, and the key of one server's variables.
+    servers_key = "mcpServers"
+    variables_key = "env"
+    # How a value there refers to a variable. Empty: it needs no reference. None: it has no way.
+    reference: str | None = ""
+
+    @property
+    @abstractmethod
+    def folder(self) -> Path:
+        """Its own folder, which exists once it has been used."""
+
+    @property
+    @abstractmethod
+    def settings(self) -> Path:
+        """The file that lists its MCP servers."""
+
+    @property
+    def skills(self) -> Path | None:
+        return Path.home() / ".agents" / "skills"
+
+    @property
+    def is_installed(self) -> bool:
+        return self.folder.is_dir() or bool(self.command and on_path(self.command))
+
+    def server_path(self, settings: Json) -> tuple[str, ...]:
+        """The keys that lead to Onward's entry."""
+        return self.servers_key, SERVER_NAME
+
+    def server(self, command: list[str], variables: Sequence[str]) -> Json:
+        """The entry for a server that `command` starts, and that reads `variables`."""
+        return {"type": "stdio", "command": command[0], "args": command[1:]}
+
+
+class TerminalProgram(Program):
+    """One that Onward can start."""
+
+    @abstractmethod
+    def briefed(self, prompt: str, folder: Path) -> list[str]:
+        """The arguments for a session that opens with `prompt`, and reads `folder` unasked."""
+
+    def readable_folder(self, project: Path) -> Path | None:
+        """A folder outside `project` that it reads unasked, where no argument can allow one."""
+        return None
+
+    def sandbox_advice(self) -> str:
+        """If this process runs in the program's sandbox: what that forbids, and the way round."""
+        return ""
+
+
+def folder_in(variable: str, default: Path) -> Path:
+    return Path(os.environ.get(variable) or default).expanduser().absolute()
+
+
+def xdg_config() -> Path:
+    return folder_in("XDG_CONFIG_HOME", Path.home() / ".config")
+
+
+def app_settings() -> Path:
+    """Where desktop apps keep their settings."""
+    return {
+        "darwin": Path.home() / "Library" / "Application Support",
+        "win32": folder_in("APPDATA", Path.home() / "AppData" / "Roaming"),
+    }.get(sys.platform, xdg_config())
