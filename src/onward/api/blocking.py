@@ -8,6 +8,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from onward.api.client import AsyncClient
+from onward.event_loop import new_loop
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -42,7 +43,7 @@ class Client:
         name: str = "",
     ) -> None:
         self._client = AsyncClient(home=home, relay=relay, name=name)
-        self._loop = asyncio.new_event_loop()
+        self._loop = new_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="onward", daemon=True)
         self._thread.start()
 

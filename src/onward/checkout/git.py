@@ -140,7 +140,7 @@ class Git:
                 (objects / "info").mkdir(parents=True)
                 (objects / "info" / "alternates").write_bytes(bytes(self.place("objects")) + b"\n")
                 variables["GIT_OBJECT_DIRECTORY"] = str(objects)
-            yield replace(self, variables=variables)
+            yield replace(self, variables=self.variables | variables)
 
     def stage(self, paths: Iterable[str]) -> None:
         """Make the index say what is on disk at these paths, ignored or not."""

@@ -1,9 +1,13 @@
 """Somebody else's changes, checked against a checkout before anything is written."""
 
+import contextlib
+import os
+import weakref
 from pathlib import Path
 
 from onward.checkout import applying, patches
 from onward.checkout.git import Git
+from onward.core.refusal import Refusal
 from onward.core.state import Json
 from onward.core.text import counted, excerpt
 
@@ -14,7 +18,14 @@ class Offer:
     def __init__(self, given: patches.Changes, folder: Path, worktree: str = "") -> None:
         """With `worktree`, a word for its name, they go to a new checkout beside this one."""
         self.changes = given
-        self._git = git = Git.require(folder, "Clone the project, or run `git init` for a new one.")
+        git = Git.require(folder, "Clone the project, or run `git init` for a new one.")
+        self._read_only = not os.access(git.place("objects"), os.W_OK)
+        if self._read_only:
+            # As in an agent's sandbox. With objects of our own, the changes can still be shown.
+            stack = contextlib.ExitStack()
+            git = stack.enter_context(git.scratch())
+            weakref.finalize(self, stack.close)
+        self._git = git
         self._built = built = applying.build(git, given)
         self._plan = plan = None if worktree else applying.plan(git, built)
         if plan:
@@ -67,6 +78,12 @@ class Offer:
         )
 
     def apply(self) -> None:
+        if self._read_only:
+            raise Refusal(
+                "git_failed",
+                "Nothing was applied, because this checkout's .git is read-only here. Run this "
+                "where it may be written.",
+            )
         if self._plan:
             applying.carry_out(self._plan)
         else:

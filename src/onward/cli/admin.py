@@ -1,6 +1,5 @@
 """`onward admin`. These commands work on the database itself, not through a relay."""
 
-import asyncio
 import re
 from pathlib import Path
 from urllib.parse import unquote
@@ -8,7 +7,7 @@ from urllib.parse import unquote
 import click
 import msgspec
 
-from onward import home
+from onward import event_loop, home
 from onward.cli.output import Output, reports, say
 from onward.cli.terminal import can_ask
 from onward.core.refusal import Refusal
@@ -63,7 +62,7 @@ def usage(database: str) -> Output:
 @reports
 def sweep(database: str) -> Output:
     """Delete all that has expired, now. A running relay does this by itself."""
-    removed = asyncio.run(operations.sweep(database))
+    removed = event_loop.run(operations.sweep(database))
     text = f"Expired logs, codes and counters removed: {removed:,}"
     return Output({"status": "swept", "removed": removed}, text)
 
@@ -84,7 +83,7 @@ def take_down(log: str, database: str) -> Output:
             "This does not name one log. Give the 26 letters and digits before the # of its link.",
         )
     [log_id] = ids
-    asyncio.run(operations.take_down(database, log_id))
+    event_loop.run(operations.take_down(database, log_id))
     return Output({"status": "taken_down", "id": log_id}, f"{log_id} is taken down.")
 
 

@@ -1,6 +1,5 @@
 """How a command gets its device, its input and its link."""
 
-import asyncio
 import functools
 import os
 from collections.abc import Awaitable, Callable
@@ -8,6 +7,7 @@ from typing import Any
 
 import click
 
+from onward import event_loop
 from onward.capture.documents import MAX_FILE_BYTES, decode_text
 from onward.cli.output import Output, reports, say
 from onward.cli.terminal import at_terminal
@@ -40,7 +40,7 @@ def on_device(function: Callable[..., Awaitable[Output | None]]) -> Callable[...
 
     @functools.wraps(function)
     def command(**arguments: Any) -> Output | None:
-        return asyncio.run(run(**arguments))
+        return event_loop.run(run(**arguments))
 
     return reports(command)
 

@@ -1,6 +1,5 @@
 """`onward open`: show a handoff in the browser."""
 
-import asyncio
 import socket
 import threading
 import webbrowser
@@ -8,7 +7,7 @@ from urllib.parse import urlsplit
 
 import click
 
-from onward import home
+from onward import event_loop, home
 from onward.cli.output import Output, reports, say, show
 from onward.client import handoffs
 from onward.client.device import Device
@@ -23,7 +22,7 @@ def open_page(link: str | None) -> None:
 
     If the link is local and its relay is not running, this runs the relay until Ctrl-C.
     """
-    relay, url = asyncio.run(_address(link))
+    relay, url = event_loop.run(_address(link))
 
     shown = Output({"url": url}, url)
 

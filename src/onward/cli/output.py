@@ -13,6 +13,10 @@ from onward.cli.terminal import is_terminal
 from onward.core.refusal import Refusal
 from onward.core.text import printable
 
+# What a sandbox's refusal of the network or of a write looks like from here.
+_MAYBE_SANDBOX = {"unreachable", "local_link"}
+_MAYBE_SANDBOX |= {"keyring_error", "unavailable", "file_error", "git_failed"}
+
 
 class Output(NamedTuple):
     """A command's answer: `result` with `--json`, else `text`. `markdown` is styled on a screen."""
@@ -73,9 +77,20 @@ def reports(function: Callable[..., Output | None]) -> Callable[..., None]:
         except OSError as error:
             where = f"{error.filename}: " if error.filename else ""
             refusal = Refusal("file_error", f"{where}{error.strerror or error}.")
+        refusal = _with_sandbox_advice(refusal)
         say(f"onward: {refusal}")
         if as_json:
             show(Output(refusal.as_result()))
         sys.exit(1)
 
     return command
+
+
+def _with_sandbox_advice(refusal: Refusal) -> Refusal:
+    if refusal.reason in _MAYBE_SANDBOX:
+        from onward.agents import STARTABLE
+
+        for program in STARTABLE.values():
+            if advice := program.sandbox_advice():
+                return Refusal(refusal.reason, f"{refusal.message} {advice}", **refusal.details)
+    return refusal

@@ -1,6 +1,8 @@
 """This device's secrets and memory: JSON records by kind and key, in one private SQLite file."""
 
 import contextlib
+import errno
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -19,14 +21,15 @@ class Keyring:
 
     remembers = True
     _path: Path | None = None
+    # An agent's sandbox lets a command read the home, and not write to it.
+    read_only = False
 
     def __init__(self, path: Path | None) -> None:
         self._path = path
-        if path and not path.exists():
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            path.touch(mode=0o600)
+        self.read_only = not (path is None or _made_writable(path))
+        stored = path and path.exists()
         with self._faults():
-            self._db = apsw.Connection(str(path or ":memory:"))
+            self._db = apsw.Connection(str(path) if stored else ":memory:")
             self._db.set_busy_timeout(20_000)
             # With a rollback journal and this, a deleted secret is in no file afterwards.
             self._db.pragma("secure_delete", True)
@@ -40,6 +43,13 @@ class Keyring:
                     " (kind TEXT, key TEXT, value BLOB NOT NULL, PRIMARY KEY (kind, key));"
                     f"PRAGMA user_version = {KEYRING_VERSION}"
                 )
+        if self.read_only:
+            self._db.pragma("query_only", True)
+
+    def require_writable(self) -> None:
+        """Ask before doing anything that would have to be remembered."""
+        if self.read_only:
+            raise self._not_writable()
 
     @property
     def on_disk(self) -> bool:
@@ -104,8 +114,30 @@ class Keyring:
         try:
             yield
         except apsw.Error as error:
+            if self.read_only and isinstance(error, apsw.ReadOnlyError):
+                raise self._not_writable() from None
             raise Refusal(
                 "keyring_error",
                 f"The keyring {self._path} cannot be used ({error}). Check its permissions and "
                 "the free disk space, or restore it from a backup.",
             ) from None
+
+    def _not_writable(self) -> Refusal:
+        return Refusal(
+            "keyring_error",
+            f"This needs to write to the keyring {self._path}, which is read-only here. Check its "
+            "permissions; in an agent's sandbox, use Onward's MCP tools or run this outside it.",
+        )
+
+
+def _made_writable(path: Path) -> bool:
+    """Whether it can be written, with its journal, after making it if it is missing."""
+    try:
+        if not path.exists():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path.touch(mode=0o600)
+    except OSError as error:
+        if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
+            return False
+        raise
+    return os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)

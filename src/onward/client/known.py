@@ -87,8 +87,8 @@ def remember(keyring: Keyring, link: Link, **facts: object) -> None:
         behind = isinstance(version, int) and version < new.version
         return new if behind else msgspec.structs.replace(new, **{"gone": False} | facts)
 
-    # Most reads learn nothing new, and need no write lock.
-    if not keyring.remembers or merged(old := recall(keyring, link)) == old:
+    # Most reads learn nothing new, and need no write lock. In a sandbox a read goes on unnoted.
+    if not keyring.remembers or keyring.read_only or merged(old := recall(keyring, link)) == old:
         return
     with keyring.transaction():
         keyring.put("handoff", reference_of(link), merged(recall(keyring, link)))

@@ -1,6 +1,7 @@
 """The file: its tables, its version, and opening it while other processes do the same."""
 
 import contextlib
+import ctypes
 import time
 from pathlib import Path
 
@@ -75,6 +76,12 @@ def connect(path: Path) -> apsw.Connection:
     return db
 
 
+def _keep_wal_files(db: apsw.Connection) -> None:
+    """Without them, a process that may only read the folder, as in a sandbox, cannot open it."""
+    keep = ctypes.c_int(1)
+    db.file_control("main", apsw.SQLITE_FCNTL_PERSIST_WAL, ctypes.addressof(keep))
+
+
 def prepare(path: Path, serving: bool = False) -> apsw.Connection:
     """Connect, after making the file, private to this user, or bringing it to this version."""
     try:
@@ -90,6 +97,8 @@ def prepare(path: Path, serving: bool = False) -> apsw.Connection:
             _migrate(db, path)
         elif serving:
             _use_wal(db)  # a backup has no write-ahead log, and may be served as it is
+        if serving:
+            _keep_wal_files(db)
     except BaseException:
         db.close()
         raise
