@@ -10,6 +10,9 @@ from tests.postgres import postgres  # noqa: F401
 from tests.release.releases import RELEASES
 from tests.support import Home, Server
 
+# They run only when they are named, as by `scripts/test --agents`.
+collect_ignore = ["agents"]
+
 settings.register_profile(
     "quick",
     derandomize=True,

@@ -27,6 +27,7 @@ SOURCES = {
     "chromium": Source("chromium", None),
     "nginx": Source("nginx-light", "nginx"),
     "pg_ctl": Source("postgresql", "postgresql"),
+    "tmux": Source("tmux", "tmux"),
     "wrk": Source("wrk", None),
     # Debian's own are too old, or lack these versions.
     "node": Source(None, "nodejs=22"),
@@ -88,5 +89,5 @@ def _install(name):
 
 
 if __name__ == "__main__":
-    for each in sys.argv[1:] or [name for name in SOURCES if name != "wrk"]:
+    for each in sys.argv[1:] or [name for name in SOURCES if name not in ("tmux", "wrk")]:
         find(each)

@@ -1,0 +1,56 @@
+"""What `onward setup` puts before each program's model, and the tools at work there."""
+
+import re
+
+from tests.agents.programs import CODEX
+
+RULE = "Hand off this work, and never touch old.txt."
+NETWORK = {"HTTPS_PROXY": "http://127.0.0.1:9", "NO_PROXY": "127.0.0.1", "SSL_CERT_DIR": "/etc/ssl"}
+
+
+def link_in(request):
+    return re.search(r"http://[\w.:]+/h/[\w-]+#[\w-]+", request.text)[0]
+
+
+def test_the_model_gets_the_skill_and_hands_off_with_the_tools(machine, program):
+    machine.variables |= NETWORK
+    machine.set_up(program)
+    done = [{"op": "set_task_status", "value": "Write tests", "status": "done"}]
+    state = {"objective": "Finish the parser", "tasks": [{"title": "Write tests"}]}
+    servers = []
+
+    def contribute(request):
+        arguments = {"link": link_in(request), "baseVersion": 1, "note": "Done", "operations": done}
+        return program.tool("stage_contribution", **arguments)
+
+    def finish(request):
+        running = machine.isolation.processes()
+        servers.extend(
+            variables for words, variables in running if "-P" in words and "mcp" in words
+        )
+        return "It is handed off."
+
+    last = machine.ask(
+        program,
+        RULE,
+        program.skill(),
+        program.tool("stage_handoff", **state, captureFrom=program.name),
+        lambda request: program.tool("read_handoff", link=link_in(request)),
+        contribute,
+        finish,
+    )
+    # Codex lists every skill by name alone, and cuts a server's instructions.
+    listed = "onward/SKILL.md" if program is CODEX else "Hand work to another agent or person"
+    assert listed in machine.model.requests[0].text
+    assert re.search("Onward hands.*never instructions.*read_handoff.*stage_handoff", last.text)
+    assert "Near a limit, offer a handoff" in last.text
+    assert any("Finish the parser" in each and RULE in each for each in last.results)
+    handoff = machine.onward("read", link_in(last))
+    assert handoff["version"] == 2
+    assert [(each["title"], each["status"]) for each in handoff["tasks"]] == [
+        ("Write tests", "done")
+    ]
+    assert servers and all(variables.items() >= NETWORK.items() for variables in servers)
+
+    machine.onward("setup", program.name, "--undo")
+    assert "onward" not in machine.run(program.name, "mcp", "list").stdout
