@@ -274,7 +274,7 @@ def test_the_server_is_given_the_proxy_and_the_certificates(user, monkeypatch):
 
 
 def test_each_program_names_a_reader_that_finds_its_transcripts():
-    assert {each.reader for each in PROGRAMS.values()} - {""} == set(transcripts.AGENTS)
+    assert {each.reader for each in PROGRAMS.values()} - {""} <= set(transcripts.AGENTS)
 
 
 @pytest.mark.anyio

@@ -65,6 +65,7 @@ class Immediate(Plan, kw_only=True):
     command: ClassVar[str]
 
     def check_allowed(self, device: Device) -> None:
+        device.keyring.require_writable()
         if device.gated:
             device.require_person(f"{self.does} while the gate is on", f"onward {self.command}")
 

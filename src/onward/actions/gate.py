@@ -65,10 +65,10 @@ async def submit(
     device: Device, action: Action, confirm: Callable[[Plan], Awaitable[None]] | None = None
 ) -> Json:
     """The action's result, or `pending`. `confirm` is shown the plan first, and may refuse it."""
-    device.keyring.require_writable()
     if isinstance(action, Immediate):
         action.check_allowed(device)
         return await _perform(await prepare(device, action), device, os.urandom(32))
+    device.keyring.require_writable()
     gated = device.gated
     nonce, earlier = receipts.attempt(device, action, repeatable=bool(action.request_id) or gated)
     if earlier:
