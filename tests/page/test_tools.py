@@ -112,6 +112,26 @@ def test_the_receipt_outlasts_the_tab(tab, server):
     assert again.call("stage_handoff", objective="Once", requestId="first")["url"] == link
 
 
+_STORED_SECRETS = """async () => {
+  const done = (asked) => new Promise((resolve) => asked.onsuccess = () => resolve(asked.result));
+  const database = await done(indexedDB.open((await indexedDB.databases())[0].name));
+  const [name] = database.objectStoreNames;
+  const records = await done(database.transaction(name).objectStore(name).getAll());
+  return records.filter((each) => each.secret || each.nonce instanceof Uint8Array).length;
+}"""
+
+
+def test_revoking_leaves_nothing_in_the_browser_that_gives_the_key(tab, server):
+    tab.open(server.url).call("stage_handoff", objective="Once", requestId="first")
+    assert tab.page.evaluate(_STORED_SECRETS) == 2
+    tab.page.get_by_role("link", name="New handoff").click()
+    tab.click("Revoke Once", "Revoke for good")
+    expect(tab.page.get_by_role("dialog")).to_have_count(0)
+    assert tab.page.evaluate(_STORED_SECRETS) == 0
+    again = tab.call("stage_handoff", objective="Once", requestId="first")
+    assert again["reason"] == "missing_key"
+
+
 def test_the_gate_holds_writes_and_no_tool_lowers_it(tab, server):
     link = created(tab, server)
     switch = tab.page.get_by_role("switch")
@@ -119,6 +139,8 @@ def test_the_gate_holds_writes_and_no_tool_lowers_it(tab, server):
     tab.sees("binds tools, not browser automation")
     assert tab.call("handback_settings", requireApproval=True)["settings"]["requireApproval"]
     assert tab.call("handback_settings", requireApproval=False)["reason"] == "human_only"
+    assert tab.call("handback_settings", retentionDays=0)["reason"] == "human_only"
+    assert tab.call("handback_settings", retentionDays=7)["settings"]["retentionDays"] == 7
     expect(switch).to_be_checked()
 
     held = contribute(tab, 1, op("add_task", "Held"))

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from onward.checkout import patches
-from onward.checkout.patches import Changes, Header, Step
+from onward.checkout.patches import Changes, Header, Layer
 from onward.core.refusal import Refusal
 from tests.resume.support import files_in
 
@@ -152,7 +152,7 @@ def new_file(name, mode="100644", line="x"):
 def by_hand(repo, patch, branch="main"):
     # With a file called incomplete no tree is promised, so only the paths stand in the way.
     header = Header(branch, repo.git("rev-parse", "HEAD"), incomplete={"x": "x"})
-    return patches.encode(Changes(header, [Step("", b"", (new_file("fine") + patch).encode())]))
+    return patches.encode(Changes(header, [Layer("", b"", (new_file("fine") + patch).encode())]))
 
 
 @pytest.mark.parametrize(

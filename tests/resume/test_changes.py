@@ -101,7 +101,7 @@ def test_a_repository_with_no_remote(tmp_path, monkeypatch, commits, hashes):
 def test_since_says_where_the_changes_start(origin):
     first = origin.commit({"x": "1"}, "First")
     origin.commit({"x": "2"}, "Second")
-    assert [s.subject for s in patches.decode(origin.collect(first).data).steps] == ["Second"]
+    assert [s.subject for s in patches.decode(origin.collect(first).data).layers] == ["Second"]
     with pytest.raises(Refusal, match="no commit"):
         origin.collect("--all")
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from onward.checkout import patches
 from onward.checkout.git import Git, complaint, shown
-from onward.checkout.patches import Changes, Step, damaged
+from onward.checkout.patches import Changes, Layer, damaged
 from onward.core.refusal import Refusal
 from onward.core.text import excerpt
 
@@ -61,23 +61,23 @@ def build(git: Git, changes: Changes) -> Built:
         )
 
     with git.scratch(keep_objects=True) as scratch:
-        for step in changes.commits:
-            if not git.commit(step.id):
-                parents = [here(parent) for parent in step.parents]
-                tree = _patched(scratch, next(iter(parents), ""), step, bool(header.incomplete))
-                ids[step.id] = _commit(git, step.record, tree, parents)
-        head, last = here(header.head), changes.steps[-1]
+        for layer in changes.commits:
+            if not git.commit(layer.id):
+                parents = [here(parent) for parent in layer.parents]
+                tree = _patched(scratch, next(iter(parents), ""), layer, bool(header.incomplete))
+                ids[layer.id] = _commit(git, layer.record, tree, parents)
+        head, last = here(header.head), changes.layers[-1]
         tree = git.tree(head) if last.id else _patched(scratch, head, last, bool(header.incomplete))
     if header.tree not in ("", tree):
         raise damaged("they do not lead to the files that their sender had")
     return Built(head, tree, _branch_name(git, header.branch))
 
 
-def _patched(git: Git, parent: str, step: Step, incomplete: bool) -> str:
+def _patched(git: Git, parent: str, layer: Layer, incomplete: bool) -> str:
     tree = git.tree(parent)
     git.run("read-tree", tree)
     pieces = []
-    for file in patches.files_of(step.patch):
+    for file in patches.files_of(layer.patch):
         body, old = file.body, file.names[0]
         if file.is_binary and incomplete and not _fits(git, file.blobs):
             # It follows a version of the file that was left out.
@@ -175,7 +175,7 @@ def _unwritten(git: Git, old: str, new: str) -> dict[str, str]:
     for path in touched:
         place = git.root / path
         if blocker := _blocker(git.root, path):
-            clashes += [blocker] * (blocker not in touched)
+            clashes += [] if blocker in touched else [blocker]
         elif place.is_symlink() or not place.is_dir():
             files.append(path)
         elif not (place / ".git").exists():

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from onward.checkout import patches
 from onward.checkout.git import Git, shown
-from onward.checkout.patches import MAX_COMMITS, Changes, FilePatch, Header, Step
+from onward.checkout.patches import MAX_COMMITS, Changes, FilePatch, Header, Layer
 from onward.checkout.workspace import CHANGES
 from onward.core import secrets
 from onward.core.entry import MAX_PART_PLAIN
@@ -36,20 +36,20 @@ def collect(git: Git, since: str | None = None) -> Collected:
     head, notices = git.commit(), list[str]()
     with git.scratch() as scratch:
         cleaner = _Cleaner(scratch, notices)
-        steps = [cleaner.commit(each) for each in _unpushed(git, head, since)]
+        layers = [cleaner.commit(each) for each in _unpushed(git, head, since)]
         tree = _working_tree(scratch, notices)
         if patch := cleaner.patch(scratch.tree(head), tree):
-            steps.append(Step("", b"", patch))
-    if not (steps or cleaner.incomplete):
+            layers.append(Layer("", b"", patch))
+    if not (layers or cleaner.incomplete):
         return Collected(b"", [], [*notices, "There is no unpushed or uncommitted work to attach."])
     header = Header(git.branch(), head, "" if cleaner.incomplete else tree, cleaner.incomplete)
-    changes = Changes(header, steps or [Step("", b"", b"")])
+    changes = Changes(header, layers or [Layer("", b"", b"")])
     if len(data := patches.encode(changes)) > MAX_PART_PLAIN:
         raise _too_large()
     files = {file.names[1] for file in patches.files_of(patch)}
-    held = [counted(len(changes.commits), "unpushed commit")] * bool(changes.commits)
-    held += [f"uncommitted work on {counted(len(files), 'file')}"] * bool(files)
-    notices.append(f"{CHANGES} holds {' and '.join(held) or 'only a warning'}.")
+    contents = [counted(len(changes.commits), "unpushed commit")] if changes.commits else []
+    contents += [f"uncommitted work on {counted(len(files), 'file')}"] if files else []
+    notices.append(f"{CHANGES} holds {' and '.join(contents) or 'only a warning'}.")
     if cleaner.found:
         notices.append(f"Removed from the changes {secrets.describe(cleaner.found)}.")
     if cleaner.incomplete:
@@ -118,15 +118,15 @@ class _Cleaner:
         self.found: list[Finding] = []
         self.incomplete: dict[str, str] = {}
 
-    def commit(self, name: str) -> Step:
+    def commit(self, name: str) -> Layer:
         record = self._git.run("cat-file", "commit", name).decode(errors="surrogateescape")
         # A signature is no secret, and the commit's id depends on it.
         fields, gap, message = record.partition("\n\n")
         message, found = secrets.redact(message, f"the message of commit {name[:10]}")
         self.found += found
-        step = Step(name, (fields + gap + message).encode(errors="surrogateescape"), b"")
-        parent = self._git.tree(next(iter(step.parents), ""))
-        return step._replace(patch=self.patch(parent, name))
+        layer = Layer(name, (fields + gap + message).encode(errors="surrogateescape"), b"")
+        parent = self._git.tree(next(iter(layer.parents), ""))
+        return layer._replace(patch=self.patch(parent, name))
 
     def patch(self, old: str, new: str) -> bytes:
         patch = self._git.patch(old, new, "--binary", "--full-index")

@@ -49,7 +49,7 @@ class Offer:
 
     @property
     def commits(self) -> list[str]:
-        return [f"{step.id[:10]} {excerpt(step.subject, 100)}" for step in self.changes.commits]
+        return [f"{layer.id[:10]} {excerpt(layer.subject, 100)}" for layer in self.changes.commits]
 
     @property
     def warnings(self) -> list[str]:

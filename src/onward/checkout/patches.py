@@ -1,4 +1,4 @@
-"""The text of `changes.diff`: git's own patches, a step for each commit and one for the rest.
+"""The text of `changes.diff`: git's own patches, a layer for each commit and one for the rest.
 
 docs/protocol/changes.md gives the format. Removing a secret never changes the number of lines, so
 whoever has the old file can put back the lines that a patch only quotes.
@@ -29,7 +29,7 @@ _COMMIT = re.compile(
 
 
 class Header(msgspec.Struct, frozen=True, omit_defaults=True):
-    """`tree` is what all the steps lead to. It is left out when any file is `incomplete`."""
+    """`tree` is what all the layers lead to. It is left out when any file is `incomplete`."""
 
     branch: str = ""
     head: _Id = ""
@@ -37,7 +37,7 @@ class Header(msgspec.Struct, frozen=True, omit_defaults=True):
     incomplete: dict[str, str] = {}
 
 
-class Step(NamedTuple):
+class Layer(NamedTuple):
     """A commit, with `record` its object's text; or, with neither, the uncommitted work."""
 
     id: str
@@ -56,22 +56,22 @@ class Step(NamedTuple):
 
 class Changes(NamedTuple):
     header: Header
-    steps: list[Step]
+    layers: list[Layer]
 
     @property
-    def commits(self) -> list[Step]:
-        return [step for step in self.steps if step.id]
+    def commits(self) -> list[Layer]:
+        return [layer for layer in self.layers if layer.id]
 
 
 def encode(changes: Changes) -> bytes:
     pieces = [b"onward-changes %d %b\n" % (VERSION, msgspec.json.encode(changes.header))]
-    for step in changes.steps:
-        if step.id:
-            pieces.append(b"=== commit %b\n" % step.id.encode())
-            pieces += [b"| %b\n" % line for line in step.record.split(b"\n")]
+    for layer in changes.layers:
+        if layer.id:
+            pieces.append(b"=== commit %b\n" % layer.id.encode())
+            pieces += [b"| %b\n" % line for line in layer.record.split(b"\n")]
         else:
             pieces.append(b"=== uncommitted\n")
-        pieces.append(step.patch)
+        pieces.append(layer.patch)
     return b"".join(pieces)
 
 
@@ -85,24 +85,24 @@ def decode(data: bytes) -> Changes:
         header = msgspec.json.decode(match[2], type=Header)
     except (ValueError, RecursionError):
         raise damaged("their first line is not valid") from None
-    changes = Changes(header, [_step(section) for section in sections])
+    changes = Changes(header, [_layer(section) for section in sections])
     if len(changes.commits) > MAX_COMMITS:
         raise damaged(f"they hold over {MAX_COMMITS} commits")
-    if not changes.steps or not all(step.id for step in changes.steps[:-1]):
-        raise damaged("their steps are missing or out of order")
+    if not changes.layers or not all(layer.id for layer in changes.layers[:-1]):
+        raise damaged("their layers are missing or out of order")
     if bool(header.tree) == bool(header.incomplete):
         raise damaged("they do not say whether they are whole")
     return changes
 
 
-def _step(section: bytes) -> Step:
+def _layer(section: bytes) -> Layer:
     if section.startswith(b"uncommitted\n"):
-        return Step("", b"", section.partition(b"\n")[2])
+        return Layer("", b"", section.partition(b"\n")[2])
     if match := re.match(rb"commit (%b)\n((?:\| .*\n)++)" % _ID, section):
         record = re.sub(rb"(?m)^\| ", b"", match[2])[:-1]
         if _COMMIT.fullmatch(record):
-            return Step(match[1].decode(), record, section[match.end() :])
-    raise damaged("one step is neither a commit nor uncommitted work")
+            return Layer(match[1].decode(), record, section[match.end() :])
+    raise damaged("one layer is neither a commit nor uncommitted work")
 
 
 def damaged(why: str) -> Refusal:
@@ -188,9 +188,9 @@ def rewritten(hunks: bytes, old: Lines, new: Lines | None = None) -> bytes:
 def readable(changes: Changes) -> str:
     """For a person: every patch, less its binary data."""
     pieces = []
-    for step in changes.steps:
-        title = f"commit {step.id[:10]} {step.subject}" if step.id else "uncommitted"
+    for layer in changes.layers:
+        title = f"commit {layer.id[:10]} {layer.subject}" if layer.id else "uncommitted"
         pieces.append(f"=== {title}\n".encode())
-        for file in files_of(step.patch):
+        for file in files_of(layer.patch):
             pieces += [file.head, b"(binary)\n" if file.is_binary else file.body]
     return b"".join(pieces).decode(errors="backslashreplace")

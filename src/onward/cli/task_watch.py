@@ -17,7 +17,7 @@ from onward.core.text import printable
 async def announce(device: Device, which: str, command: str | None) -> None:
     async for news in announcements(device, which, say):
         line = msgspec.json.encode(news).decode()
-        bell = "\a" * is_terminal(sys.stdout)
+        bell = "\a" if is_terminal(sys.stdout) else ""
         print(printable(line if wants_json() else news["message"]) + bell, flush=True)
         if not command:
             continue

@@ -13,7 +13,7 @@ def parse_retention(given: int | str) -> int:
     text = str(given).strip().lower()
     if text in ("never", "0"):
         return 0
-    days, odd_seconds = divmod(seconds_in(text + "d" * text.isdecimal()) or 0, DAY)
+    days, odd_seconds = divmod(seconds_in(f"{text}d" if text.isdecimal() else text) or 0, DAY)
     if 1 <= days <= MAX_DAYS and not odd_seconds:
         return days
     raise Refusal(

@@ -84,6 +84,15 @@ export async function handbackSettings(given: Json): Promise<Json> {
       "Only the person can turn the gate off. Ask them to use its switch in the page.",
     );
   }
+  const before = await readSettings();
+  if (
+    before.requireApproval && (given.retentionDays ?? before.retentionDays) !== before.retentionDays
+  ) {
+    throw new Refusal(
+      "human_only",
+      "Only the person can change a setting while the gate is on. Ask them to do it in the page.",
+    );
+  }
   await changeSettings(given);
   const { retentionDays, requireApproval } = await readSettings();
   return { status: "ok", settings: { retentionDays, requireApproval } };

@@ -4,6 +4,7 @@ import { type Bytes, random, sha256Hex } from "../core/bytes.ts";
 import { Refusal, refused } from "../core/refusal.ts";
 import { type Json, withoutSpaceKeys } from "../core/text.ts";
 import { actorFor, type Author, readSettings } from "./device.ts";
+import { keyring } from "./keyring.ts";
 import { Shelf } from "./storage.ts";
 import { warningsOf, warnOf } from "./warnings.ts";
 import {
@@ -47,7 +48,11 @@ export interface Receipt {
 
 export const held = new Shelf<Held>("held");
 export const receipts = new Shelf<Receipt>("receipt");
-const attempts = new Shelf<{ digest: string; nonce: Bytes; time: number }>("attempt");
+/** Once its handoff is forgotten, an attempt has its receipt's id in place of the nonce. */
+const attempts = new Shelf<{ digest: string; nonce: Bytes | string; time: number }>("attempt");
+
+const receiptOf = async (nonce: Bytes | string) =>
+  receipts.get(typeof nonce === "string" ? nonce : await newReceiptId(nonce));
 
 const kindOf = (write: Write) => KINDS[write.kind] as Kind<Write>;
 
@@ -77,10 +82,10 @@ export async function submit(write: Write): Promise<Receipt> {
     const digest = await digestOf({ ...write, attachments: undefined });
     const attempt = { digest, nonce, time: Date.now() };
     const earlier = await attempts.update(digest, (old) => old ?? attempt);
-    const found = await receipts.get(await newReceiptId(earlier.nonce));
+    const found = await receiptOf(earlier.nonce);
     const { status } = found?.result ?? {};
     if (status === "pending" || (found && write.requestId && status !== "refused")) return found!;
-    if (found) await attempts.put(digest, attempt);
+    if (found || typeof earlier.nonce === "string") await attempts.put(digest, attempt);
     else nonce = earlier.nonce;
   }
   const receiptId = await newReceiptId(nonce);
@@ -98,6 +103,16 @@ export async function submit(write: Write): Promise<Receipt> {
   const warnings = await warningsOf(textsOf(write));
   await held.put(receiptId, { receiptId, write, nonce, preview, warnings, time: Date.now() });
   return record(receiptId, withWarnings(pending("approve this in the page"), warnings));
+}
+
+/** Erases a handoff's key, and the nonce that it came from. */
+export async function forget(id: string): Promise<void> {
+  await keyring.put(id, undefined);
+  for (const attempt of await attempts.all()) {
+    const receipt = await receiptOf(attempt.nonce);
+    if (receipt?.id !== id) continue;
+    await attempts.put(attempt.digest, { ...attempt, nonce: receipt.receiptId });
+  }
 }
 
 export function pending(what: string): Json {

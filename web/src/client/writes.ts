@@ -14,7 +14,7 @@ import { titleOf } from "../core/state.ts";
 import { grouped, type Json, unique } from "../core/text.ts";
 import { attachmentHashes, KIND, MAX_VERSIONS } from "../core/versions.ts";
 import { Reader, type Snapshot } from "./handoffs.ts";
-import { keyring, keysOf, remember } from "./keyring.ts";
+import { keysOf, remember } from "./keyring.ts";
 import { Log, type Written } from "./log.ts";
 import { relay } from "./relay.ts";
 
@@ -228,7 +228,6 @@ export async function revoke(id: string): Promise<void> {
     // A resend after a lost reply finds the first one's tombstone.
     if (!refused(error, "revoked", "not_found")) throw error;
   });
-  await keyring.put(id, undefined);
 }
 
 function checkNote(note: string): void {

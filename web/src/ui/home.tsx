@@ -3,6 +3,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { changeSettings, settings } from "../client/device.ts";
 import { drafts, newDraft } from "../client/draft.ts";
+import { forget } from "../client/gate.ts";
 import { isOwned, keyring, type Known } from "../client/keyring.ts";
 import { relay } from "../client/relay.ts";
 import { newState } from "../core/operations.ts";
@@ -196,7 +197,7 @@ function Listing() {
 function Listed(each: Known) {
   const { id, version, expiresAt, gone } = each;
   const title = each.title || "Untitled";
-  const forget = () => Promise.all([keyring.put(id, undefined), drafts.put(id, undefined)]);
+  const erase = () => Promise.all([forget(id), drafts.put(id, undefined)]);
   return (
     <li>
       <div class="body">
@@ -209,7 +210,7 @@ function Listed(each: Known) {
           question="Forget this handoff?"
           consequence="This browser erases its key and any draft. Only the device that created it can revoke it."
           verb="Forget it"
-          action={forget}
+          action={erase}
         >
           Forget
         </Confirm>

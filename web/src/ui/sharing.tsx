@@ -4,6 +4,7 @@ import { useState } from "preact/hooks";
 import { relay } from "../client/relay.ts";
 import type { Snapshot } from "../client/handoffs.ts";
 import type { Workspace } from "../client/workspace.ts";
+import { forget } from "../client/gate.ts";
 import { LOCAL_ONLY, retain, revoke } from "../client/writes.ts";
 import { accessOf, isLoopback, urlOf } from "../core/links.ts";
 import { renderPrintout } from "../core/render.ts";
@@ -144,6 +145,7 @@ export function Lifetime({ workspace }: { workspace: Workspace }) {
 export function Revoke({ id, onDone, label }: { id: string; onDone?(): void; label?: string }) {
   const action = async () => {
     await revoke(id);
+    await forget(id);
     onDone?.();
     tell("Revoked");
   };

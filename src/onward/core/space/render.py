@@ -8,6 +8,7 @@ from onward.core.render import UNTRUSTED
 from onward.core.space.events import Event
 from onward.core.space.views import GROUPS
 from onward.core.state import Json
+from onward.core.text import iso_time
 
 
 def render_row(row: Json) -> str:
@@ -61,8 +62,10 @@ _ROUTE = ("time", "step", "by", "note")
 
 def render_event(event: Event) -> str:
     """All that an event would say, for the person who approves it."""
-    skipped = ("type", "id", "task", "packet", "deadline", "claimSeconds")
+    skipped = ("type", "id", "task", "packet")
     whole = to_builtins(event)
+    if "deadline" in whole:
+        whole["deadline"] = iso_time(whole["deadline"]) if whole["deadline"] else "none"
     fields = {name: value for name, value in whole.items() if name not in skipped}
     return "\n".join(_fields(fields | whole.get("packet", {})))
 

@@ -1,0 +1,1 @@
+from tests.spaces.conftest import team  # noqa: F401
