@@ -17,7 +17,6 @@ import os
 import random
 import subprocess
 import sys
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -26,7 +25,7 @@ from typing import Any
 import click
 import msgspec
 
-from bench.harness import Figure, interleaved
+from bench.harness import Figure, cpu_seconds, interleaved
 from onward.capture.transcripts import capture_file
 from onward.core.operations import new_state
 from tests.capture import label_samples
@@ -145,12 +144,6 @@ def _write(path: Path, turn: Turn, size: int) -> int:
     return count
 
 
-def _cpu(action: Callable[[], object]) -> float:
-    started = time.process_time()
-    action()
-    return time.process_time() - started
-
-
 def _speed(path: Path, title: str, prompts: int) -> Figure:
     def plain() -> None:
         with path.open("rb") as file:
@@ -164,7 +157,7 @@ def _speed(path: Path, title: str, prompts: int) -> Figure:
         if not captured or KEY.encode() in requests or prompts not in (0, requests.count(b"\n")):
             raise click.ClickException("The capture lost a prompt or kept a key.")
 
-    times = interleaved(3, plain=lambda: _cpu(plain), capture=lambda: _cpu(capture))
+    times = interleaved(3, plain=lambda: cpu_seconds(plain), capture=lambda: cpu_seconds(capture))
     detail = f"{times['capture']:.2f} s against {times['plain']:.2f} s"
     ratio = times["capture"] / times["plain"]
     return Figure(f"capture of 200 MB, {title} / json.loads", ratio, at_most=1.5, detail=detail)

@@ -7,13 +7,12 @@ model-labelled, from reading every hit. `python -m bench.redaction` prints the h
 import json
 import random
 import string
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 from bench import corpora
-from bench.harness import Figure, interleaved
+from bench.harness import Figure, cpu_seconds, interleaved
 from onward.core.secret_rules import RULES
 from onward.core.secrets import find, redact
 from tests.support import SAMPLES
@@ -58,17 +57,14 @@ def _caught() -> Figure:
     return Figure("generated secrets with no prefix caught, %", 100 * caught / count, at_least=99)
 
 
-def _cpu(action: Callable[[], object]) -> float:
-    started = time.process_time()
-    action()
-    return time.process_time() - started
-
-
 def _growth() -> Figure:
     """Each word that a rule begins with, repeated. The costliest are tried at two lengths."""
 
     def cost(unit: str, size: int) -> float:
-        return min(_cpu(lambda: find(unit * (size // len(unit)) + "(")) for _ in range(2)) / size
+        return (
+            min(cpu_seconds(lambda: find(unit * (size // len(unit)) + "(")) for _ in range(2))
+            / size
+        )
 
     starts = {start for rule in RULES for start in rule.starts}
     units = [start + after for start in sorted(starts) for after in ("", " ", "=", " -")]
@@ -98,7 +94,9 @@ def _conversations() -> Iterator[Figure]:
 
     if texts := list(filter(None, texts)):
         times = interleaved(
-            7, plain=lambda: _cpu(plain), redact=lambda: _cpu(lambda: list(map(redact, texts)))
+            7,
+            plain=lambda: cpu_seconds(plain),
+            redact=lambda: cpu_seconds(lambda: list(map(redact, texts))),
         )
         yield Figure(
             "redacting messages and commands / json.loads",

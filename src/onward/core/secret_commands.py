@@ -16,7 +16,8 @@ _NO_PORT = r"(?!\d{1,5}(?:[:/]|$)|[\d.]{7,15}:)"
 
 # Programs, and what comes just before the password among their arguments.
 _OPTIONS = {
-    "mysql mysqldump mysqladmin mysqlimport mysqlsh mariadb mariadb-dump": r"-p(?!rint0?\b)(?! )",
+    "mysql mysqladmin mysqlbinlog mysqlcheck mysqldump mysqlimport mysqlpump mysqlsh mysqlshow "
+    "mysqlslap mysql_upgrade mariadb mariadb-admin mariadb-dump": r"-p(?!rint0?\b)(?! )",
     "mysqladmin nmcli": "password ",
     "sshpass": "-p ?",
     "7z 7za 7zz unrar": "-p(?! )",

@@ -37,7 +37,8 @@ _PASSWORD_IS = (
     rf"""(?i:pass(?:word|wd|phrase)(?<!\? ["']password)|(?<=[_.])pass{_NO_OTHER_PASS}"""
     r"|(?<=[_;])pwd)"
 )
-_PASSWORD_STARTS = ("passw", "passp", "pwd", *(f"pass{after}" for after in """ =:"'`\\>]*"""))
+_AFTER_PASS = " \t\r\n\u00a0=:：\"'`”’\\>]*"
+_PASSWORD_STARTS = ("passw", "passp", "pwd", *(f"pass{after}" for after in _AFTER_PASS))
 _KEY_OWNERS = "api access secret private account auth signing encryption master app client"
 _AFTER_OWNER = "|".join(f"(?<={word})|(?<={word}[_ -])" for word in _KEY_OWNERS.split())
 _KEY_IS = (
@@ -212,7 +213,7 @@ RULES = (
     Rule(
         "key or token",
         _KEY_STARTS,
-        rf"(?<=[a-z-])(?=[A-Za-z]{{3,11}} ){_IN_OPTION}{_KEY_IS} (?:{QUOTE})?{BARE}",
+        rf"(?<=[a-z-])(?=\w{{3,28}} ){_IN_OPTION}{_KEY_IS} (?:{QUOTE})?{BARE}",
         TOKEN,
     ),
     Rule("key or token", ("key=",), rf"(?<=[A-Z]_)(?=KEY){_ANY_KEY}=(?:{QUOTE})?{BARE}", TOKEN),

@@ -44,10 +44,10 @@ IS = (
 )
 QUOTED = rf"""{QUOTE}([^\s"'`\\“”]{{1,4096}}){QUOTE}"""
 BARE = r"""([^\s"'`\\,;&()\[\]{}<>=][^\s"'`\\,;&()\[\]{}<>]{0,4096}+)(?![(\[]|<[^/])"""
-# Its place in a statement shows that the value is a variable, as in `= hash2;` or `: pw1 }`.
+_VARIABLE = r"[a-z_]{1,30}+(?:[A-Z][a-z]{2,20}+){0,4}+\d?(?:[A-Z][a-z]{2,20}+){0,4}+"
+# Its place in a statement shows that the value is a variable, as in `= hash2;` or `: input1 }`.
 NO_VARIABLE = (
-    r"(?!(?<=[:=] )[a-z_][A-Za-z_]{0,40}+\d?(?:[A-Z][a-z]+){0,4}+"
-    rf"(?:;|\)[;,.]| ?\}}|,{LINE_END}| (?:\|\||\?\?|[?+|]) )"
-    rf"|(?<=[a-z]=)[a-z_][A-Za-z_]{{0,40}}+\d?(?:\)|,{LINE_END})"
+    rf"(?!(?<=[:=] ){_VARIABLE}(?:;|\)[;,.]| ?\}}|,{LINE_END}| (?:\|\||\?\?|[?+|]) )"
+    rf"|(?<=[a-z]=){_VARIABLE}(?:\)|,{LINE_END})"
     r"""|(?<=["']: )\d{1,12},)"""
 )
