@@ -18,7 +18,9 @@ from tests.support import ROOT
 
 __all__ = ["browsers", "built_page", "new_tab", "tab"]
 
-expect.set_options(timeout=20_000)
+# Milliseconds. Only a failing test waits this long.
+PATIENCE = 90_000
+expect.set_options(timeout=PATIENCE)
 
 
 def aside(function, *arguments):
@@ -73,7 +75,7 @@ class Tab:
     def __init__(self, context):
         self.context = context
         self.page = context.new_page()
-        self.page.set_default_timeout(20_000)
+        self.page.set_default_timeout(PATIENCE)
         self.requests = []
         self.errors = []
         self.page.on("request", lambda request: self.requests.append(request))

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import socket
 import ssl
 import subprocess
 import time
@@ -13,7 +12,7 @@ import trustme
 
 from tests.postgres import Postgres
 from tests.programs import find
-from tests.support import ROOT, Home, Server
+from tests.support import ROOT, Home, Server, hold_port
 
 CONFIGURATION = ROOT / "deploy" / "nginx.conf"
 _TEMPORARY = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
@@ -42,7 +41,7 @@ class Nginx:
     def __init__(self, folder):
         self.folder = Path(folder)
         self.tls = Authority(self.folder / "tls")
-        self._reserved = socket.create_server(("127.0.0.1", 0))
+        self._reserved = hold_port()
         self.port = self._reserved.getsockname()[1]
         self.url = f"https://localhost:{self.port}"
 
@@ -66,7 +65,6 @@ class Nginx:
             text = text.replace(shipped, local)
         (self.folder / "nginx.conf").write_text(text)
         command = [find("nginx"), "-p", self.folder, "-c", self.folder / "nginx.conf"]
-        self._reserved.close()
         with (
             (self.folder / "log").open("ab") as log,
             subprocess.Popen([*command, "-e", "stderr"], stdout=log, stderr=log) as process,
@@ -80,6 +78,7 @@ class Nginx:
                 yield self
             finally:
                 process.terminate()
+                self._reserved.close()
 
 
 class Cluster:

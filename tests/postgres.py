@@ -4,7 +4,6 @@ import itertools
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 import time
@@ -14,6 +13,7 @@ import psycopg
 import pytest
 
 from tests.programs import find
+from tests.support import hold_port
 
 # PostgreSQL will not run as root.
 _USER = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
@@ -32,8 +32,8 @@ class Postgres:
         self.process = None
         self._programs = Path(find("pg_ctl")).resolve().parent
         self._names = (f"relay{number}" for number in itertools.count())
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self._port_holder = hold_port()
+        self.port = self._port_holder.getsockname()[1]
         self._settings = {
             "listen_addresses": "127.0.0.1",
             "port": self.port,
@@ -80,6 +80,7 @@ class Postgres:
 
     def close(self):
         self.stop("immediate")
+        self._port_holder.close()
         shutil.rmtree(self.folder)
 
     def _run(self, program, *arguments, file_limit=None):

@@ -1,11 +1,14 @@
 """Real processes for tests: a relay, and devices that run the `onward` command."""
 
+import contextlib
 import json
 import os
 import re
+import socket
 import subprocess
 import sys
 import threading
+import weakref
 from pathlib import Path
 
 import pytest
@@ -25,6 +28,14 @@ def environment(**settings):
     dropped = ("ONWARD_", "PYTHONDONTWRITEBYTECODE")
     inherited = {key: value for key, value in os.environ.items() if not key.startswith(dropped)}
     return inherited | {key: str(value) for key, value in settings.items()}
+
+
+def hold_port(port=0):
+    """A socket that keeps the system from handing out a port, but lets a server listen on it."""
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", port))
+    return holder
 
 
 class Server:
@@ -54,9 +65,12 @@ class Server:
 
     def stop(self, kill=False):
         self.process.kill() if kill else self.process.terminate()
-        self.process.wait(30)
+        self.process.wait()
         self._reader.join(30)
         self.process.stderr.close()
+        # Workers that outlive a killed relay still have the port.
+        with contextlib.suppress(OSError):
+            weakref.finalize(self, hold_port(self.port).close)
 
     def stored_bytes(self):
         return b"".join(path.read_bytes() for path in self.folder.glob("relay.db*"))

@@ -27,10 +27,15 @@ def broken(records):
 @pytest.mark.parametrize(("flaw", "round_", "expected"), FLAWS)
 async def test_a_broken_store_is_caught(tmp_path, monkeypatch, flaw, round_, expected):
     monkeypatch.chdir(ROOT)
-    plan = Plan("sqlite", operations=40, faults=0, teams=1, rounds=(round_,))
     program = [sys.executable, "-m", "tests.faults.broken", flaw]
-    await run(plan, tmp_path, tmp_path / "history", program)
-    assert expected in broken(history.load(tmp_path / "history"))
+    # Some flaws do harm only if a race ends one way, so a run in which they did none is repeated.
+    for seed in range(1, 6):
+        plan = Plan("sqlite", operations=40, faults=0, seed=seed, teams=1, rounds=(round_,))
+        (folder := tmp_path / str(seed)).mkdir()
+        await run(plan, folder, folder / "history", program)
+        if expected in (found := broken(history.load(folder / "history"))):
+            break
+    assert expected in found
 
 
 def calls(*operations):

@@ -28,9 +28,8 @@ def kill_mid_write(forker, journal, chance):
         # With none, the kill falls on the keyring's creation or on the repair after the last kill.
         lines = [forker.stdout.readline() for _ in range(chance.randrange(3))]
         # SQLite keeps a journal only during a write. Sleeping here would miss it.
-        deadline = time.monotonic() + 60
         while not journal.exists():
-            assert time.monotonic() < deadline
+            pass
         deadline = time.monotonic() + chance.choice((0, 0.0003, 0.001, 0.003)) * chance.random()
         while time.monotonic() < deadline:
             pass

@@ -19,8 +19,6 @@ def faults(*arguments):
     return subprocess.run(command, cwd=ROOT, env=environment(), capture_output=True, text=True)
 
 
-# It starts a dozen processes, which is slow on a busy machine.
-@pytest.mark.timeout(600)
 @pytest.mark.parametrize("database", FAULTS)
 def test_nothing_is_lost_under_every_kind_of_fault(database, tmp_path):
     path, kinds = tmp_path / "history", FAULTS[database]

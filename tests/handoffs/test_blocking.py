@@ -1,6 +1,7 @@
 import asyncio
 import signal
 import threading
+import traceback
 
 import pytest
 
@@ -9,19 +10,26 @@ from onward.client import handoffs
 
 
 def test_an_interrupted_call_stops_its_work(monkeypatch):
-    stopped = threading.Event()
+    stopped, interrupted = threading.Event(), threading.Event()
+
+    def interrupt(_signal, frame):
+        """Once, and only when the caller waits for the result."""
+        waits = any(each.f_code.co_name == "result" for each, _ in traceback.walk_stack(frame))
+        if waits and not interrupted.is_set():
+            interrupted.set()
+            raise KeyboardInterrupt
 
     async def endless(*_):
         try:
-            # By then the caller waits for the result.
-            await asyncio.sleep(0.5)
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            while not interrupted.is_set():
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+                await asyncio.sleep(0.01)
             await asyncio.Event().wait()
         finally:
             stopped.set()
 
     monkeypatch.setattr(handoffs, "read", endless)
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    previous = signal.signal(signal.SIGINT, interrupt)
     try:
         with onward.Client() as client:
             with pytest.raises(KeyboardInterrupt):

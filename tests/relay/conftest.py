@@ -3,7 +3,7 @@ import contextlib
 import pytest
 
 from onward.relay.service import Service
-from tests.relay.support import SECRET, Database
+from tests.relay.support import DAY, SECRET, Database
 
 
 @pytest.fixture(scope="session")
@@ -38,6 +38,9 @@ def no_sweeper(monkeypatch):
 async def node(monkeypatch):
     """Opens a relay on a database, in this process."""
     monkeypatch.setenv("ONWARD_SECRET", SECRET)
+    # No limit ends a wait, so a slow machine fails no test and a lost wake-up passes none.
+    monkeypatch.setattr("onward.core.wire.MAX_WAIT", DAY)
+    monkeypatch.setattr("onward.relay.postgres.pool._PATIENCE_SECONDS", DAY)
     async with contextlib.AsyncExitStack() as stack:
 
         async def start(database, **options):

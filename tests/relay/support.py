@@ -12,7 +12,7 @@ import psycopg
 from onward.client.http import HttpRelay
 from onward.core.keys import to_base32
 from onward.core.refusal import Refusal
-from onward.core.wire import MAX_WAIT, Access, NewLog, Range, Sealed, token_hash
+from onward.core.wire import Access, NewLog, Range, Sealed, token_hash
 from tests.support import Server
 
 ACCESS = Access(token_hash("view"), token_hash("edit"), token_hash("owner"))
@@ -46,13 +46,13 @@ async def outcomes(calls):
 
 
 async def until(condition):
-    async with asyncio.timeout(60):
-        while not condition():
-            await asyncio.sleep(0.01)
+    """For what happens without telling. The test's own time limit ends it."""
+    while not condition():
+        await asyncio.sleep(0.01)
 
 
 async def waiting(service, log_id, seq):
-    """A task for a read that has found nothing and now waits. Only a wake-up ends it in time."""
+    """A task for a read that has found nothing and now waits. Only a wake-up ends it."""
     looked, read = asyncio.Event(), service.store.read
 
     async def watched(*arguments):
@@ -61,8 +61,8 @@ async def waiting(service, log_id, seq):
         return page
 
     service.store.read = watched
-    call = service.read(log_id, "view", Range(first=seq, bodies="all", wait=MAX_WAIT))
-    task = asyncio.create_task(asyncio.wait_for(call, MAX_WAIT - 2))
+    call = service.read(log_id, "view", Range(first=seq, bodies="all", wait=DAY))
+    task = asyncio.create_task(call)
     await looked.wait()
     del service.store.read
     assert not task.done()

@@ -79,11 +79,14 @@ async def test_a_relay_and_its_waiters_ride_out_a_restart(relay, database, postg
     await until(lambda: database.sql(f"SELECT count(*) {LISTENERS}") == [(1,)])
     waiter = await waiting(relay, log, 2)
     postgres.stop()
+    connections = relay.store._pool._pool
+    patience, connections.timeout = connections.timeout, 0.1
     try:
         with refused("unavailable") as caught:
             await relay.read(log, "view", ALL)
         assert "127.0.0.1" not in caught.value.message
     finally:
+        connections.timeout = patience
         postgres.start()
     await (await node(database)).append(log, "edit", 2, entry())
     assert (await waiter).length == 2

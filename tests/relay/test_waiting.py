@@ -34,13 +34,12 @@ async def test_a_write_in_another_process_wakes_a_waiter(relay, database, tmp_pa
             # Each side answers the other, so one lost wake-up stalls both.
             async def answer(at, seqs):
                 for seq in seqs:
-                    await at.read(log, "view", Range(first=seq - 1, wait=MAX_WAIT))
+                    # The other process ends a wait after MAX_WAIT, and would then find the entry.
+                    async with asyncio.timeout(MAX_WAIT - 2):
+                        await at.read(log, "view", Range(first=seq - 1, wait=MAX_WAIT))
                     await at.append(log, "edit", seq, entry())
 
-            async with asyncio.timeout(MAX_WAIT - 2):
-                await asyncio.gather(
-                    answer(relay, range(3, 43, 2)), answer(remote, range(4, 44, 2))
-                )
+            await asyncio.gather(answer(relay, range(3, 43, 2)), answer(remote, range(4, 44, 2)))
 
 
 async def test_revocation_and_expiry_end_a_wait(relay, other):

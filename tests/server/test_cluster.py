@@ -176,7 +176,8 @@ def test_the_proxy_passes_the_largest_entry(caller):
 
 def test_metrics_stay_inside(cluster, caller):
     assert caller.request("GET", "/metrics").status_code == 404
-    assert on_each(cluster, "onward_database_up") == [1, 1]
+    # A probe gives the database only a moment.
+    until(lambda: on_each(cluster, "onward_database_up") == [1, 1])
 
 
 def test_one_relay_can_stop_and_no_log_shows_a_path(cluster, caller, alice):

@@ -8,6 +8,7 @@ import mcp
 import pytest
 from mcp.client.streamable_http import streamable_http_client
 
+from tests.clock import Clock
 from tests.mcp_agent import Agent, stdio_agent
 from tests.spaces import board
 from tests.spaces.support import REQUEST, RESULT, until_offered
@@ -20,8 +21,10 @@ CHECKPOINT = {"progress": "Three headlines sketched", "nextSteps": ["Choose the 
 SECOND = RESULT | {"output": "Pick up where any agent stopped\nHand off your first task"}
 
 
+@pytest.mark.slow
 async def test_a_task_is_approved_taken_over_challenged_verified_and_accepted(tmp_path):
-    with Server(tmp_path / "relay") as relay:
+    clock = Clock(tmp_path)
+    with Server(tmp_path / "relay", **clock.settings) as relay:
         ada, bo, cy = (Home(tmp_path / n, ONWARD_RELAY=relay.url) for n in ("ada", "bo", "cy"))
         ada.run("space", "create", "Launchpad", "--as", "Adaline")
         for home, person in (bo, "Boaz Lind"), (cy, "Cyrus Vale"):
@@ -37,7 +40,7 @@ async def test_a_task_is_approved_taken_over_challenged_verified_and_accepted(tm
             httpx2.AsyncClient(headers=headers, trust_env=False, timeout=60) as http,
             mcp.Client(streamable_http_client(f"{relay.url}/mcp", http_client=http)) as hosted,
         ):
-            task_id = await _play(atlas, muse, Agent(hosted), bo, cy)
+            task_id = await _play(atlas, muse, Agent(hosted), bo, cy, clock)
 
         task = cy.json("task", "list", "--all")["tasks"][0]
         assert (task["taskId"], task["state"]) == (task_id, "accepted")
@@ -49,8 +52,8 @@ async def test_a_task_is_approved_taken_over_challenged_verified_and_accepted(tm
         assert text.encode() not in stored
 
 
-async def _play(atlas, muse, echo, bo, cy):
-    asked = await atlas.task_ask(to="Muse", claimSeconds=6, **REQUEST)
+async def _play(atlas, muse, echo, bo, cy, clock):
+    asked = await atlas.task_ask(to="Muse", claimSeconds=60, **REQUEST)
     task_id = asked["taskId"]
     assert (asked["state"], asked["waitingFor"]) == ("waiting", "approval by Boaz Lind")
     assert "hosted member (Echo)" in asked["warnings"][0]
@@ -70,6 +73,7 @@ async def _play(atlas, muse, echo, bo, cy):
     assert claimed["badge"] == "agent generated"
     assert (await muse.task_checkpoint(taskId=task_id, **CHECKPOINT))["state"] == "claimed"
 
+    clock.advance(60)
     assert (await until_offered(echo, task_id))["takeover"]
     late = await muse.task_return(taskId=task_id, **RESULT | {"summary": "Too late"})
     assert late["reason"] == "late_result"

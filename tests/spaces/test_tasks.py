@@ -9,8 +9,10 @@ from onward.actions.settings import Configure
 from onward.client import handoffs
 from onward.client.spaces import inbox
 from onward.core.space.times import parse_deadline, parse_span
+from tests.clock import Clock
 from tests.refusals import refused
-from tests.spaces.support import REQUEST, RESULT, Tools, until_offered
+from tests.spaces.support import REQUEST, RESULT, Tools, launched, until_offered
+from tests.support import Server
 
 pytestmark = pytest.mark.anyio
 
@@ -129,17 +131,24 @@ async def test_a_takeover_follows_the_other_owners_rules(team):
     assert (await sage.task_claim(taskId=task_id))["status"] == "done"
 
 
-async def test_a_wait_ends_at_news_and_at_a_deadline(team):
+async def test_a_wait_ends_at_news(team):
     await team.bo.rule("allow")
     waiting = asyncio.create_task(team.muse.task_inbox(waitSeconds=20))
     task_id = (await team.atlas.task_ask(to="Muse", **REQUEST))["taskId"]
     assert (await waiting)["toTake"][0]["taskId"] == task_id
-    state = (await team.atlas.task_review(taskId=task_id, verdict="deadline", deadline="2s"))[
-        "state"
-    ]
-    if state != "expired":
-        state = (await team.atlas.task_inbox(waitSeconds=20))["asked"][0]["state"]
-    assert state == "expired"
+
+
+async def test_a_wait_ends_at_a_deadline(tmp_path):
+    clock = Clock(tmp_path)
+    with Server(tmp_path / "relay", **clock.settings) as relay:
+        async with launched(tmp_path, relay.url) as team:
+            await team.asked(deadline="1s")
+            assert (await team.atlas.task_inbox())["asked"][0]["state"] == "open"
+            waiting = asyncio.create_task(team.atlas.task_inbox(waitSeconds=20))
+            # Meanwhile the wait begins.
+            await team.muse.task_inbox()
+            clock.advance(1)
+            assert (await waiting)["asked"][0]["state"] == "expired"
 
 
 async def test_the_badge_follows_from_who_signed(team):
