@@ -10,6 +10,7 @@ import itertools
 from onward.actions import gate
 from onward.actions.asking import Ask
 from onward.actions.channels import Join, Open, Send
+from onward.actions.codes import MAX_MINUTES, Put
 from onward.actions.handoffs import Contribute, Create
 from onward.actions.rules import AddRule
 from onward.actions.spaces import AddAgent, CreateSpace, Invite, JoinSpace
@@ -116,7 +117,7 @@ class Team:
     async def pass_code(self):
         """Nobody reads it before the final read, or one reader does, or two race."""
         mark, call = next(self._marks), self._history.call
-        put = codes.Put(text=mark, label="", minutes=codes.MAX_MINUTES, once=True, relay=self._url)
+        put = Put(text=mark, label="", minutes=MAX_MINUTES, once=True, relay=self._url)
         readers = self._agents[1 : self._random.choice((1, 2, 3, 3))]
         made = await call(
             gate.submit(self._agents[0], put),
