@@ -21,6 +21,13 @@ def surface():
     return sorted({*_python(), *_commands(), *_tools(), *_routes()})
 
 
+def pinned():
+    """A released line stays as it was, beside the line that it has grown into."""
+    released = PINNED.parent.glob("stored/*/public.txt")
+    lines = (line for path in released for line in path.read_text(encoding="utf-8").splitlines())
+    return sorted({*surface(), *lines})
+
+
 def _python():
     for name in onward.__all__:
         kind = getattr(onward, name)
@@ -65,4 +72,4 @@ def _routes():
 
 
 if __name__ == "__main__":
-    PINNED.write_text("\n".join(surface()) + "\n", encoding="utf-8")
+    PINNED.write_text("\n".join(pinned()) + "\n", encoding="utf-8")

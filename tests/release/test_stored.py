@@ -103,7 +103,6 @@ def test_the_tools_and_python_use_the_same_home(stored):
     assert ada.python(script, made["shared"]) == "The launch plan\n"
 
 
-@pytest.mark.xfail(strict=True, reason="Attempts are stored under a digest that has since changed.")
 def test_a_request_that_is_repeated_after_the_upgrade_does_nothing_twice(stored):
     assert stored.home("ada").python(SAVE_ONCE).strip() == stored.made["once"]
 

@@ -3,7 +3,7 @@
 from typing import Any, ClassVar, Self
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import fields, replace
 
 from onward.client import handoffs
 from onward.client.device import Device
@@ -11,7 +11,8 @@ from onward.client.known import is_reference
 from onward.core.state import Json
 
 
-class Action(msgspec.Struct, kw_only=True, rename="camel"):
+# Defaults are not stored, so a new option does not change what an earlier request hashes to.
+class Action(msgspec.Struct, kw_only=True, rename="camel", omit_defaults=True):
     """A write as its caller gave it.
 
     With a `request_id`, repeating it gives the first one's result. `remarks` are shown to whoever
@@ -28,12 +29,16 @@ class Action(msgspec.Struct, kw_only=True, rename="camel"):
         """Check the input and resolve every default, without writing anything."""
         raise NotImplementedError
 
+    def as_first_released(self, plan: "Plan") -> Json:
+        """The fields that the first release hashed to recognise a repeat of this request."""
+        return {each.encode_name: getattr(plan, each.name) for each in fields(plan)}
+
 
 class Plan(Action, kw_only=True):
     """An action that can leave nothing open, so it means the same whenever it is performed.
 
-    The keyring stores a held plan under its `kind`, so that name and its fields' names never
-    change. `plan` fills in the fields that its caller left open.
+    The keyring stores a held plan under its `kind`, so that name, and its fields' names and
+    defaults, never change. `plan` fills in the fields that its caller left open.
     """
 
     kind: ClassVar[str]

@@ -58,6 +58,11 @@ class Save(_Saving, kw_only=True):
     async def plan(self, device: Device) -> Plan:
         return await self._plan_for(device, self.document)
 
+    def as_first_released(self, plan: Plan) -> Json:
+        fields = super().as_first_released(plan) | {"state": self.document.state}
+        fields.pop("carried", None)
+        return fields | {"space": self.space}
+
 
 class Capture(_Saving, kw_only=True):
     """Saves the transcript at `path` or, if that is a folder, the newest one of work in it.

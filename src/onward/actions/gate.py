@@ -74,6 +74,8 @@ async def submit(
     if earlier:
         return earlier
     plan = await prepare(device, action)
+    if action.request_id and (earlier := receipts.from_first_release(device, action, plan)):
+        return earlier
     if confirm:
         await confirm(plan)
     if gated:

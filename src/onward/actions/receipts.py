@@ -4,7 +4,7 @@ import os
 
 import msgspec
 
-from onward.actions.action import Action
+from onward.actions.action import Action, Plan
 from onward.client.device import Device
 from onward.client.keyring import Keyring
 from onward.core.entry import sha256
@@ -43,8 +43,7 @@ def attempt(device: Device, action: Action, repeatable: bool) -> tuple[bytes, Js
     """
     keyring, nonce = device.keyring, os.urandom(32)
     try:
-        asked = [type(action).__name__, device.agent, action]
-        digest = repeatable and sha256(msgspec.json.encode(asked, order="deterministic"))
+        digest = repeatable and sha256(_json([type(action).__name__, device.agent, action]))
     except (TypeError, ValueError, RecursionError):
         # It is not JSON, and planning it will say where.
         digest = ""
@@ -52,15 +51,34 @@ def attempt(device: Device, action: Action, repeatable: bool) -> tuple[bytes, Js
         return nonce, None
     with keyring.transaction():
         earlier = keyring.get("attempt", digest) or nonce.hex()
-        settled = earlier.startswith("r")
-        found = find(keyring, earlier if settled else id_of(bytes.fromhex(earlier)))
+        found = _receipt_of(keyring, earlier)
         if found and found["status"] != "refused":
             if action.request_id or found["status"] == "pending":
                 return nonce, found
-        elif not (found or settled):
+        elif not (found or earlier.startswith("r")):
             nonce = bytes.fromhex(earlier)
         keyring.put("attempt", digest, nonce.hex())
     return nonce, None
+
+
+def from_first_release(device: Device, action: Action, plan: Plan) -> Json | None:
+    """The answer that the same request got from that release, which hashed it otherwise."""
+    try:
+        fields = [_json(k) + b":" + _json(v) for k, v in action.as_first_released(plan).items()]
+    except (TypeError, ValueError):
+        return None
+    asked = _json([plan.kind, device.agent, msgspec.Raw(b"{%b}" % b",".join(fields))])
+    found = _receipt_of(device.keyring, device.keyring.get("attempt", sha256(asked)) or "")
+    return found if found and found["status"] != "refused" else None
+
+
+def _json(value: object) -> bytes:
+    return msgspec.json.encode(value, order="deterministic")
+
+
+def _receipt_of(keyring: Keyring, attempt: str) -> Json | None:
+    """An attempt holds its nonce until it is settled, and then its receipt's id."""
+    return find(keyring, attempt if attempt.startswith("r") else id_of(bytes.fromhex(attempt)))
 
 
 def settle(keyring: Keyring, nonce: bytes, result: Json) -> Json:
