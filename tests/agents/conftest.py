@@ -6,6 +6,13 @@ from tests.agents.machine import Machine
 from tests.agents.programs import PROGRAMS
 
 
+def pytest_collection_modifyitems(items):
+    """Each wait has a limit of its own, and says more than this one would."""
+    for item in items:
+        if "machine" in item.fixturenames:
+            item.add_marker(pytest.mark.timeout(900))
+
+
 @pytest.fixture
 def machine(tmp_path_factory):
     # A short name, because the programs make sockets in it.

@@ -45,7 +45,9 @@ def _install(node):
     FOLDER.mkdir(parents=True)
     for name in ("package.json", *([] if NEWEST else ["package-lock.json"])):
         shutil.copy(HERE / name, FOLDER)
-    words = ["install", *(f"{name}@latest" for name in PINNED)] if NEWEST else ["ci"]
+    words = (
+        ["install", "--save-exact", *(f"{name}@latest" for name in PINNED)] if NEWEST else ["ci"]
+    )
     words += ["--ignore-scripts", "--no-audit", "--no-fund", "--omit-lockfile-registry-resolved"]
     variables = {"PATH": os.pathsep.join([str(node), os.defpath])}
     subprocess.run([node / "npm", *words], cwd=FOLDER, env=os.environ | variables, check=True)

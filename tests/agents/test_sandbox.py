@@ -66,3 +66,17 @@ def test_in_codexs_sandbox_a_home_that_is_made_writable_can_be_saved_to(machine)
     saved, scripted = outputs(machine, CODEX, "onward save --last", f'python -c "{script}"')
     assert "Take over, then" in machine.run("onward", "read", LINK.search(saved)[0]).stdout
     assert machine.onward("read", LINK.search(scripted)[0])["objective"] == "From Python"
+
+
+def test_in_codexs_sandbox_commands_read_what_the_running_server_has_saved(machine):
+    machine.set_up(CODEX)
+
+    def commands(request):
+        link = LINK.search(request.results[-1])[0]
+        words = f"read '{link}'", f"history '{link}'", "list", "settings"
+        return [CODEX.shell(f"onward {each}; echo status=$?") for each in words]
+
+    saving = CODEX.tool("stage_handoff", objective="Finish the parser")
+    read, *others = machine.ask(CODEX, "Hand off.", saving, commands, "Done.").results[1:]
+    assert "Finish the parser" in read
+    assert len(others) == 3 and all("status=0" in each for each in (read, *others))

@@ -2,7 +2,9 @@
 
 import re
 
+from tests.agents.install import PINNED
 from tests.agents.programs import CODEX
+from tests.support import ROOT
 
 RULE = "Hand off this work, and never touch old.txt."
 NETWORK = {"HTTPS_PROXY": "http://127.0.0.1:9", "NO_PROXY": "127.0.0.1", "SSL_CERT_DIR": "/etc/ssl"}
@@ -54,3 +56,8 @@ def test_the_model_gets_the_skill_and_hands_off_with_the_tools(machine, program)
 
     machine.onward("setup", program.name, "--undo")
     assert "onward" not in machine.run(program.name, "mcp", "list").stdout
+
+
+def test_the_docs_name_the_versions_that_are_tested():
+    page = (ROOT / "docs" / "setup.md").read_text()
+    assert dict(re.findall(r"\| `(\S+)` \| ([\d.]+) \|", page)) == PINNED
