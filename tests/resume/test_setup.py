@@ -13,13 +13,13 @@ from hypothesis import strategies as st
 
 from onward.agents import PROGRAMS
 from onward.agents.setup import jsonc
-from onward.capture import transcripts
+from onward.capture.readers import FORMATS
 from onward.cli.main import COMMANDS, onward
 from onward.tools.table import tools_on
 from tests.mcp_agent import Agent
 from tests.resume.support import files_in
 
-COMMAND = [sys.executable, "-P", "-m", "onward", "mcp"]
+COMMAND = [sys.executable, "-P", "-m", "onward", "mcp", "--tools", "handoffs"]
 PLAIN = {"command": COMMAND[0], "args": COMMAND[1:]}
 CLIENTS = {
     "claude": (".claude.json", "mcpServers", ".claude/skills"),
@@ -151,7 +151,30 @@ def test_the_agent_for_spaces_outlasts_another_setup(user, name, words):
     setup("--agent", "coder", status=2)
     setup(name, "--agent", "coder")
     setup(name)
-    assert entry(user, name)[words][-3:] == ["mcp", "--agent", "coder"]
+    assert entry(user, name)[words][-5:] == ["mcp", "--tools", "handoffs,tasks", "--agent", "coder"]
+
+
+def test_the_tools_are_those_in_use_and_those_chosen(user, alice):
+    def listed(*flags):
+        [server, _] = alice.json("setup", "cursor", *flags)["changes"]
+        assert entry(user, "cursor")["args"][4:] == ["--tools", ",".join(server["tools"])]
+        return server["tools"]
+
+    assert listed() == ["handoffs"]
+    alice.run("channel", "open")
+    alice.run("space", "create", "team", "--as", "alice")
+    assert listed() == ["handoffs", "channels", "tasks"]
+    assert listed("--tools", "Codes, handoffs") == ["handoffs", "codes"]
+    assert listed() == listed("--tools", "all") == ["handoffs", "codes", "channels", "tasks"]
+    assert "some of handoffs" in setup("cursor", "--tools", "handoff", status=2).output
+
+
+def test_options_that_were_written_by_hand_stay(user):
+    words = ["mcp", "--agent=coder", "--json", "--tools=codes"]
+    put(user, "cursor", json.dumps({"mcpServers": {"onward": {"command": "x", "args": words}}}))
+    assert "--tools all" in setup("cursor").stderr
+    wanted = ["--tools", "handoffs,codes,tasks", "--agent", "coder", "--json"]
+    assert entry(user, "cursor")["args"][4:] == wanted
 
 
 def test_a_linked_file_stays_linked_with_its_mode(user, tmp_path):
@@ -274,7 +297,8 @@ def test_the_server_is_given_the_proxy_and_the_certificates(user, monkeypatch):
 
 
 def test_each_program_names_a_reader_that_finds_its_transcripts():
-    assert {each.reader for each in PROGRAMS.values()} - {""} <= set(transcripts.AGENTS)
+    readers = {each.reader for each in PROGRAMS.values()} - {""}
+    assert readers and all(FORMATS[name].find for name in readers)
 
 
 @pytest.mark.anyio

@@ -9,11 +9,13 @@ from onward.agents.program import Program
 from onward.agents.setup import edits
 from onward.agents.setup.edits import Edit
 from onward.agents.setup.entry import copied_values
+from onward.agents.setup.options import groups_in_use, options_for
 from onward.cli.device import on_device
 from onward.cli.output import Output, say
 from onward.client.device import Device
 from onward.core.refusal import Refusal
 from onward.core.state import Json
+from onward.tool_groups import GROUPS, groups_in
 
 _NAMES = tuple(PROGRAMS)
 _ALIASES = {alias: name for name, each in PROGRAMS.items() for alias in each.aliases}
@@ -30,11 +32,23 @@ class _Name(click.Choice[str]):
 @click.option(
     "--agent", metavar="NAME", default="", help="Have CLIENT act as this agent in spaces."
 )
+@click.option(
+    "--tools",
+    "groups",
+    metavar="GROUPS",
+    type=groups_in,
+    help="all, or some of handoffs, codes, channels, tasks. The default is those that you use.",
+)
 @click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
 @click.option("--undo", is_flag=True, help="Take out what this command put in.")
 @on_device
 async def setup(
-    device: Device, names: tuple[str, ...], agent: str, dry_run: bool, undo: bool
+    device: Device,
+    names: tuple[str, ...],
+    agent: str,
+    groups: tuple[str, ...] | None,
+    dry_run: bool,
+    undo: bool,
 ) -> Output:
     """Register Onward's MCP server and Agent Skill with the agents on this machine.
 
@@ -53,13 +67,18 @@ async def setup(
     others = [each for name, each in PROGRAMS.items() if name not in chosen]
     rows: list[Json] = []
     problems = []
+    in_use, is_lean = groups_in_use(device.keyring), False
     for name, client in chosen.items():
         try:
-            for what, edit in _edits(device, client, others, agent, undo):
+            entry = edits.registration(client) or {}
+            options, listed = options_for(entry, agent, groups or (), in_use)
+            is_lean |= listed != GROUPS
+            for what, edit in _edits(device, client, others, options, undo):
                 if not any(row["file"] == str(edit.file) for row in rows):
                     if not dry_run:
                         edit.make(device.keyring)
-                    rows.append(_row(name, what, edit, undo))
+                    tools = {"tools": listed} if edit.entry else {}
+                    rows.append(_row(name, what, edit, undo) | tools)
         except Refusal as refusal:
             problems.append(f"{client.title}: {refusal.message}")
         except OSError as error:
@@ -70,6 +89,8 @@ async def setup(
     if problems:
         say(text)
         raise Refusal("setup_failed", "Not every client was done.", problems=problems)
+    if is_lean and not (undo or groups):
+        say("Only the tools that you use are listed. `onward setup --tools all` adds the rest.")
     if dry_run:
         say("This was a dry run: nothing was changed.")
     elif any(row["change"] != "unchanged" for row in rows):
@@ -78,10 +99,10 @@ async def setup(
 
 
 def _edits(
-    device: Device, client: Program, others: list[Program], agent: str, undo: bool
+    device: Device, client: Program, others: list[Program], options: list[str], undo: bool
 ) -> list[tuple[str, Edit]]:
     server = (
-        edits.unregistering(client, device.keyring) if undo else edits.registering(client, agent)
+        edits.unregistering(client, device.keyring) if undo else edits.registering(client, options)
     )
     for variable in () if undo else copied_values(client):
         say(f"{client.title} reads no variables, so {variable}'s value goes into {server.file}.")
@@ -104,6 +125,8 @@ def _line(row: Json, dry_run: bool) -> str:
     changes = row["change"] != "unchanged"
     change = f"would be {row['change']}" if dry_run and changes else row["change"]
     line = f"{row['client']}: {row['what']} {change}, {row['file']}"
+    if "tools" in row:
+        line += f" (tools: {', '.join(row['tools'])})"
     if dry_run and changes and "entry" in row:
         line += f"\n  {json.dumps(row['entry'], ensure_ascii=False)}"
     return line

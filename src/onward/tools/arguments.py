@@ -13,14 +13,14 @@ from onward.core.state import MAX_ITEMS, SECTIONS, Authored, Name, Text, about
 RetentionDays = Annotated[
     int,
     Meta(ge=0, le=MAX_DAYS),
-    about("Days to keep a handoff after its last change; 0 is until it is revoked."),
+    about("Days to keep a handoff; 0 is until revoked."),
 ]
 RequestId = Annotated[
     str,
     Meta(max_length=200),
-    about("Any unique text. Repeating a call with the same one makes nothing twice."),
+    about("Any unique text; a repeat with it makes nothing twice."),
 ]
-Offset = Annotated[int, Meta(ge=0), about("The nextOffset of the page before, exactly as given.")]
+Offset = Annotated[int, Meta(ge=0), about("The last page's nextOffset.")]
 NextOffset = Annotated[int, about("Present while more remains. Pass it as offset.")]
 SectionName = Annotated[str, Meta(extra_json_schema={"enum": list(SECTIONS)})]
 
@@ -28,7 +28,7 @@ SectionName = Annotated[str, Meta(extra_json_schema={"enum": list(SECTIONS)})]
 class Linked(TypedDict):
     link: Annotated[
         str,
-        about("The whole link, with its key after '#', or a reference or code from list_handoffs."),
+        about("The whole link, with its key after '#', or a reference or code."),
     ]
 
 
@@ -46,16 +46,14 @@ class StageHandoff(Authored, total=False):
 
 
 class GetReceipt(TypedDict, total=False):
-    receiptId: Annotated[str, about("From a staging call. Omit it for your last write.")]
+    receiptId: Annotated[str, about("Omit it for your last write.")]
 
 
 class Reading(TypedDict, total=False):
-    sections: Annotated[list[SectionName], about("Omit it to read all, most important first.")]
+    sections: Annotated[list[SectionName], about("Omit it to read all.")]
     offset: Offset
     version: Annotated[int, Meta(ge=1), about("Omit it for the latest.")]
-    attachment: Annotated[
-        str, about("Read the text of the attachment with this name, such as a diff or a trace.")
-    ]
+    attachment: Annotated[str, about("An attachment's name, to read its text.")]
 
 
 class Contribution(TypedDict, total=False):
@@ -64,7 +62,7 @@ class Contribution(TypedDict, total=False):
     operations: Required[Operations]
     rebase: Annotated[
         bool,
-        about("If others wrote since, go through anyway when your changes touch none of theirs."),
+        about("Go ahead after others' changes, if none conflicts."),
     ]
     requestId: RequestId
 

@@ -17,12 +17,12 @@ Agent = Annotated[str, Meta(extra_json_schema={"enum": list(AGENTS)})]
 
 class _Saving(arguments.WithChanges, total=False):
     note: Annotated[Text, about("A line for the history.")]
-    space: Annotated[str, about("Save it in the space of this name, where it gets a code.")]
+    space: Annotated[str, about("A space to save it in.")]
 
 
 class CaptureHandoff(_Saving, total=False):
-    agent: Required[Annotated[Agent, about("Whose work to take. claude is Claude Code.")]]
-    link: Annotated[str, about("Add a version to this handoff instead of making a new one.")]
+    agent: Required[Annotated[Agent, about("Whose work to take.")]]
+    link: Annotated[str, about("A handoff to add this to.")]
     trace: Annotated[bool, about("Attach its last steps, one by one.")]
     retentionDays: arguments.RetentionDays
     requestId: arguments.RequestId
@@ -32,8 +32,8 @@ class StageHandoff(arguments.StageHandoff, _Saving, total=False):
     captureFrom: Annotated[
         Agent,
         about(
-            "The program that you run in. Adds the user's requests word for word, the changed "
-            "files and the last commands from its newest transcript for this folder."
+            "Set this to the program that you run in, if listed. It adds the user's own words, "
+            "files and commands from your transcript."
         ),
     ]
 
@@ -54,23 +54,20 @@ async def _stage_handoff(session: Session, given: StageHandoff) -> Json:
 
 STAGE_HANDOFF = replace(
     handoffs.STAGE_HANDOFF,
-    description=f"{handoffs.STAGE_HANDOFF.description} If you run in Claude Code, Codex CLI, "
-    "Gemini CLI or OpenCode, set captureFrom too: it adds what summaries lose.",
     arguments=StageHandoff,
     run=_stage_handoff,
     surfaces=("stdio",),
+    uses_folder=True,
 )
 CAPTURE_HANDOFF = Tool(
     "capture_handoff",
     "Take over another agent's work",
-    "Use this when the person asks you to continue what another agent was doing in this folder, "
-    "as in \"continue Claude's work\". It saves that agent's newest transcript for this folder as "
-    "a handoff, with secrets removed: the user's requests word for word, the plan, the changed "
-    "files and the last commands. Its warnings name the transcript that was taken. On status "
-    "created or committed, call read_handoff with the reference as link, and read all the "
-    "requests before you act. On status pending, the person has to approve it first.",
+    "For \"continue Claude's work\": save an agent's newest transcript for this folder as a "
+    "handoff, with secrets removed. Then call read_handoff with the reference as link, and read "
+    "every request before you act. On status pending, the person has to approve first.",
     CaptureHandoff,
     (Receipt, arguments.StaleBase),
     _capture_handoff,
     surfaces=("stdio",),
+    uses_folder=True,
 )

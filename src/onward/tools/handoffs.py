@@ -77,12 +77,9 @@ async def _settings(session: Session, given: arguments.ChangeSettings) -> Json:
 STAGE_HANDOFF = Tool(
     "stage_handoff",
     "Hand off this work",
-    "Save where the work stands as a new encrypted handoff, so that another agent can continue "
-    "without this conversation. Give an objective, every constraint that the user set, the "
-    "decisions with their reasons, what was ruled out, and the tasks. On status created, give the "
-    "person the url verbatim: the part after '#' is the key, and the link is useless without it. "
-    "On status pending, no link exists until the person approves. To add to an existing handoff, "
-    "use stage_contribution instead.",
+    "Save where the work stands as a new encrypted handoff, for an agent that lacks this "
+    "conversation. On status created, give the person the url verbatim, with the key after '#'. On "
+    "pending, there is no link until they approve. To add to a handoff, use stage_contribution.",
     arguments.StageHandoff,
     (Receipt,),
     _stage_handoff,
@@ -91,12 +88,10 @@ STAGE_HANDOFF = Tool(
 STAGE_CONTRIBUTION = Tool(
     "stage_contribution",
     "Add a version to a handoff",
-    "Write the next version of a handoff that you have read, as operations against baseVersion. "
-    'They apply whole or not at all. Example: [{"op":"set_task_status","value":"Write tests",'
-    '"status":"done"},{"op":"add_decision","value":"Use SQLite","rationale":"No server"}]. Change '
-    "or remove a constraint only if the person said to, and give the reason. On status committed, "
-    "the same link shows the new version. On reason stale_base, someone wrote first: read the "
-    "changes and call again with currentVersion. Repeating a call writes no second version.",
+    "Write the next version of a handoff that you have read. The operations apply whole or not at "
+    'all. Example: [{"op":"set_task_status","value":"Write tests","status":"done"}]. Change or '
+    "remove a constraint only if the person said to. On reason stale_base, read the changes and "
+    "call again with currentVersion.",
     arguments.StageContribution,
     (Receipt, arguments.StaleBase),
     _stage_contribution,
@@ -106,10 +101,8 @@ STAGE_CONTRIBUTION = Tool(
 GET_RECEIPT = Tool(
     "get_handoff_receipt",
     "Check on a write",
-    "Say what became of your last write, or of the one with this receiptId. created: it is saved, "
-    "with its version and url (a write by reference gets the reference instead). pending: a person "
-    "has yet to approve it. rejected: a person said no. none: there is no such write. refused: a "
-    "person approved it, but by then it could no longer be made.",
+    "Say what became of a write: created (saved), pending (a person has yet to approve), rejected "
+    "(they said no), refused (approved too late) or none.",
     arguments.GetReceipt,
     (Receipt, arguments.StaleBase),
     _get_receipt,
@@ -120,9 +113,8 @@ GET_RECEIPT = Tool(
 SETTINGS = Tool(
     "handback_settings",
     "Read or tighten settings",
-    "Read this device's settings, or change them when the person asks. retentionDays is the "
-    "default for new handoffs. requireApproval true turns on the gate, so that each write waits "
-    "for a person. While it is on, only a person can change a setting.",
+    "Read this device's settings, or change them when the person asks. While the gate is on, each "
+    "write waits for a person, and only they can change a setting.",
     arguments.ChangeSettings,
     (arguments.SettingsResult,),
     _settings,

@@ -2,8 +2,11 @@
 
 import asyncio
 import contextlib
+import os
 import time
+from collections.abc import Sequence
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import mcp_types as types
@@ -18,13 +21,15 @@ from onward.client.device import Device
 from onward.core.refusal import Refusal
 from onward.core.state import Json
 from onward.core.text import printable
-from onward.tools import binding
-from onward.tools.table import CALL_SECONDS, call, fitted, tools_on
+from onward.tool_groups import GROUPS
+from onward.tools import binding, roots
+from onward.tools.table import CALL_SECONDS, call, fitted, tools_in
 from onward.tools.tool import Session
 
 # A prompt must show the whole change. A longer one waits for `onward approve`, which pages.
 MAX_PROMPT_CHARS = 20_000
 
+_ROOTS = "roots"
 _FORMS = types.ClientCapabilities(
     elicitation=types.ElicitationCapability(form=types.FormElicitationCapability())
 )
@@ -39,26 +44,36 @@ _QUESTION = {
 class _Agent:
     """One connected agent."""
 
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: Device, groups: Sequence[str] | None) -> None:
         self._device = device
         self._session = Session(device)
-        self._tools = tools_on("stdio")
+        self._groups = groups
+        self._tools = tools_in(groups or GROUPS)
+        self._started_in = Path.cwd()
         self._asked: set[str] = set()
         self.prompts: dict[str, asyncio.Task[Json | None]] = {}
 
     async def list_tools(self, *_: Any) -> types.ListToolsResult:
-        return binding.listing(self._tools.values())
+        return binding.listing(self._tools.values(), short=bool(self._groups))
 
     async def call_tool(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        tool = binding.named(self._tools, params.name)
+        tool = binding.named(self._tools, params.name, self._groups or GROUPS)
         if params.request_state in self._asked:
             reply = (params.input_responses or {}).get("approval")
             return binding.answer(await self._decide(params.request_state, reply))
         if not self._device.agent and (client := context.session.client_params):
             self._session.device = self._device.acting_as("mcp", client.client_info.name)
         deadline = time.monotonic() + CALL_SECONDS
+        if tool.uses_folder and roots.has_roots(context):
+            if context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
+                self._enter(await roots.ask(context))
+            elif params.request_state == _ROOTS:
+                self._enter((params.input_responses or {}).get(_ROOTS))
+            else:
+                asking: types.InputRequests = {_ROOTS: types.ListRootsRequest()}
+                return types.InputRequiredResult(input_requests=asking, request_state=_ROOTS)
         result = await call(tool, self._session, params.arguments or {})
         if tool.read_only or not (prompt := self._prompt(context, result)):
             return binding.answer(result)
@@ -76,6 +91,11 @@ class _Agent:
         task = self.prompts[receipt_id]
         await asyncio.wait([task], timeout=max(deadline - time.monotonic(), 0))
         return binding.answer((task.done() and task.result()) or result)
+
+    def _enter(self, reply: object) -> None:
+        """The process serves one agent, so its working folder can simply follow the agent's."""
+        with contextlib.suppress(OSError):
+            os.chdir(roots.folder_in(reply, self._started_in))
 
     def _prompt(self, context: ServerRequestContext[Any], result: Json) -> str:
         if result.get("status") != "pending" or not context.session.check_client_capability(_FORMS):
@@ -111,12 +131,13 @@ class _Agent:
         return fitted(receipts.find(person.keyring, receipt_id) or {"status": "none"})
 
 
-async def serve(device: Device) -> None:
-    agent = _Agent(device)
+async def serve(device: Device, groups: Sequence[str] | None) -> None:
+    """With `groups`, only their tools are listed, and in a shorter form."""
+    agent = _Agent(device, groups)
     server: Server[Any] = Server(
         "onward",
         version=version("onward"),
-        instructions=binding.INSTRUCTIONS,
+        instructions=binding.instructions(groups or GROUPS),
         on_list_tools=agent.list_tools,
         on_call_tool=agent.call_tool,
     )

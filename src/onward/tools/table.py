@@ -1,6 +1,7 @@
 """The one table of agent tools, and the one way to call them."""
 
 import asyncio
+from collections.abc import Iterable
 from typing import Any
 
 from onward.client.spaces.finding import admit
@@ -14,7 +15,7 @@ from onward.tools.tool import PAGE_BYTES, Session, Surface, Tool
 # Clients give up on a call after 25 seconds.
 CALL_SECONDS = 23.0
 
-TOOLS = (
+_HANDOFFS = (
     capture.STAGE_HANDOFF,
     handoffs.GET_RECEIPT,
     reading.READ_HANDOFF,
@@ -23,15 +24,25 @@ TOOLS = (
     reading.LIST_HANDOFFS,
     capture.CAPTURE_HANDOFF,
     handoffs.SETTINGS,
-    *hosted.TOOLS,
-    *codes.TOOLS,
-    *tasks.TOOLS,
-    *channels.TOOLS,
 )
+TOOLS = (*_HANDOFFS, *hosted.TOOLS, *codes.TOOLS, *tasks.TOOLS, *channels.TOOLS)
+# A write of any group can wait at the gate, so each has the tool that checks on it.
+_GROUPS = {
+    "handoffs": _HANDOFFS,
+    "codes": (*codes.TOOLS, handoffs.GET_RECEIPT),
+    "channels": (*channels.TOOLS, handoffs.GET_RECEIPT),
+    "tasks": (*tasks.TOOLS, handoffs.GET_RECEIPT),
+}
 
 
 def tools_on(surface: Surface) -> dict[str, Tool]:
     return {tool.name: tool for tool in TOOLS if surface in tool.surfaces}
+
+
+def tools_in(groups: Iterable[str]) -> dict[str, Tool]:
+    """Those on stdio that belong to these groups."""
+    names = {tool.name for group in groups for tool in _GROUPS[group]}
+    return {name: tool for name, tool in tools_on("stdio").items() if name in names}
 
 
 async def call(tool: Tool, session: Session, arguments: dict[str, Any]) -> Json:

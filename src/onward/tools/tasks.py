@@ -321,7 +321,7 @@ async def _list_in_space(session: Session, given: arguments.Paged) -> Json:
 
 
 TOOLS = (
-    replace(_TASK_TOOLS[0], arguments=TaskAskHere),
+    replace(_TASK_TOOLS[0], arguments=TaskAskHere, uses_folder=True),
     *_TASK_TOOLS[1:],
     *map(_as_member, _TASK_TOOLS),
     replace(

@@ -59,6 +59,7 @@ class Tool:
     destructive: bool = False
     idempotent: bool = False
     reaches_relay: bool = True
+    uses_folder: bool = False
 
     @property
     def input_schema(self) -> Json:

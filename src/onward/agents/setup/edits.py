@@ -128,17 +128,11 @@ def _pruned(value: Any) -> Any:
     return {name: kept for name, inner in value.items() if (kept := _pruned(inner)) != {}}
 
 
-def _options(entry: Json) -> list[str]:
-    """What an entry already passes to `onward mcp`."""
-    words = entry.get("args", entry.get("command"))
-    return words[words.index("mcp") + 1 :] if isinstance(words, list) and "mcp" in words else []
-
-
-def registering(program: Program, agent: str = "") -> Edit:
+def registering(program: Program, options: list[str]) -> Edit:
     configuration = _Configuration(program)
     path = configuration.path
     mine = configuration.found(path)
-    entry = entry_for(program, ["--agent", agent] if agent else _options(mine or {}))
+    entry = entry_for(program, options)
     if mine and mine.keys() & {"url", "httpUrl"}:
         raise Refusal(
             "name_taken",
