@@ -3,14 +3,17 @@ import json
 import pytest
 
 from onward.capture.notes import read_note
+from onward.capture.printouts import read_printout
 from onward.client.handoffs import open_whole
-from onward.core.diff import changes_between, operations_between
+from onward.core.diff import changes_between, in_brief, operations_between
 from onward.core.entry import check_parent, open_head
 from onward.core.keys import LEVELS, Keys
 from onward.core.links import parse_link
 from onward.core.operations import apply_operations, checked_state
 from onward.core.paging import page_state
 from onward.core.refusal import Refusal
+from onward.core.render import render_state
+from onward.core.unknown import unknown_names
 from onward.core.wire import Stored
 from tests.support import ROOT
 from tests.vectors import cases, sealed_entries
@@ -75,6 +78,20 @@ def test_diff(case):
     operations = operations_between(old, new, case["reason"])
     assert case["expect"] == {"changes": changes_between(old, new), "operations": operations}
     assert apply_operations(old, operations).state == new
+
+
+@cases("unknown")
+def test_unknown(case):
+    def run():
+        state = checked_state(case["state"], case["carried"])
+        markdown = render_state(state)
+        again = read_printout(f"# Handoff, version 1 of 1\n\n{markdown}")
+        assert checked_state(again.state, again.carried) == state
+        changes = list(map(in_brief, changes_between(case["old"], state)))
+        names = unknown_names(state)
+        return {"state": state, "names": names, "markdown": markdown, "changes": changes}
+
+    check(case, run)
 
 
 @cases("paging")

@@ -4,6 +4,7 @@ import pytest
 
 from onward.actions.space_handoffs import GiveCode, Unlist
 from onward.client.spaces import shared
+from tests import newer
 from tests.refusals import refused
 from tests.spaces.support import REQUEST
 
@@ -76,3 +77,16 @@ async def test_a_link_that_anothers_packet_needs_is_not_revoked(team):
     assert task_id in (await team.bo.replace(code))["message"]
     assert await pointed(team.muse, task_id) == "Plans"
     assert await still_held(team.ada) == {task_id: "edit"}
+
+
+async def test_a_replacement_keeps_a_newer_releases_fields(team, server):
+    await team.joined("Cy")
+    saved = await team.atlas.stage_handoff(objective="Plans", space="Launch")
+    code = saved["code"]
+    newer.write(server, to=saved["url"])
+    task_id = await team.asked(link=code)
+    await team.ada.remove("Cy")
+    assert "is revoked" in team.ada.home.json("space", "replace", code, "--revoke")["message"]
+    pointer = (await team.muse.task_inbox(taskId=task_id))["packet"]["handoff"]
+    for copy in (code, pointer["link"]):
+        assert team.bo.home.json("export", copy)["versions"][0]["state"] == newer.STATE

@@ -1,14 +1,17 @@
 import noteRules from "spec/notes.json" with { type: "json" };
 import { deepStrictEqual as equal } from "node:assert";
 import { toHex } from "../src/core/bytes.ts";
-import { changesBetween, operationsBetween } from "../src/core/diff.ts";
+import { changesBetween, inBrief, operationsBetween } from "../src/core/diff.ts";
+import { readDocument } from "../src/core/documents.ts";
 import { Keys, LEVELS } from "../src/core/keys.ts";
 import { parseLink, urlOf } from "../src/core/links.ts";
 import { readNote } from "../src/core/notes.ts";
 import { applyOperations, checkedState } from "../src/core/operations.ts";
 import { pageState } from "../src/core/paging.ts";
 import { Refusal } from "../src/core/refusal.ts";
+import { renderPrintout, renderState } from "../src/core/render.ts";
 import { only } from "../src/core/text.ts";
+import { unknownNames } from "../src/core/unknown.ts";
 import { runVectors } from "./support.ts";
 
 runVectors("keys", async ({ secret }) => {
@@ -36,6 +39,15 @@ runVectors("diff", ({ old, new: fresh, reason }) => {
   const operations = operationsBetween(old, fresh, reason);
   equal(applyOperations(old, operations).state, fresh);
   return { changes: changesBetween(old, fresh), operations };
+});
+
+runVectors("unknown", async ({ state, carried, old }) => {
+  const kept = checkedState(state, carried);
+  const markdown = renderState(kept);
+  const again = await readDocument(renderPrintout({ seq: 1, seal: "0123abcd" }, kept));
+  equal(checkedState(again.state, again.carried), kept);
+  const changes = changesBetween(old, kept);
+  return { state: kept, names: unknownNames(kept), markdown, changes: changes.map(inBrief) };
 });
 
 runVectors("paging", ({ state, sections, budget }) => {

@@ -9,6 +9,7 @@ import { UNTRUSTED } from "../core/render.ts";
 import { expiry, versionOf } from "../core/results.ts";
 import { PAGE_CHARS, SECTIONS } from "../core/spec.ts";
 import { excerpt, grouped, type Json, lengthOf, sliceOf } from "../core/text.ts";
+import { notShown } from "../core/unknown.ts";
 import { openWorkspace } from "../ui/opening.ts";
 
 // What a page's last fields take: nextOffset, remaining and their message.
@@ -69,15 +70,16 @@ export async function readHandoff(given: Json): Promise<Json> {
       (first < last ? `, and the chain from ${first} to ${last}` : ""),
   };
   if (given.attachment) return attachmentPage(workspace, state, entry.seq, given);
+  const all = !given.sections?.length;
+  const requests = !pagedVersion && (all || given.sections.includes("requests")) &&
+    state.requests?.length;
+  const message = [requests && readRequests(requests), !pagedVersion && notShown(state)]
+    .filter(Boolean).join(" ");
   const page = (more: Json) =>
     paged("read_handoff", { ...header, ...about, ...more }, state, entry.seq, given);
-  const all = !given.sections?.length;
-  if (pagedVersion || !state.requests?.length || !(all || given.sections.includes("requests"))) {
-    return page({});
-  }
-  const message = readRequests(state.requests.length);
+  if (!message) return page({});
   let result = page({ message });
-  if (all && result.remaining?.includes("requests")) {
+  if (requests && all && result.remaining?.includes("requests")) {
     const budget = Math.floor((given.maxChars ?? PAGE_CHARS) / 3);
     result = page({ message, overview: overview(state, budget) });
   }

@@ -2,7 +2,7 @@
 
 import { computed, type ReadonlySignal, signal } from "@preact/signals";
 import { type Bytes, random } from "../core/bytes.ts";
-import { changesBetween, operationsBetween } from "../core/diff.ts";
+import { changesBetween, revision } from "../core/diff.ts";
 import { layer } from "../core/merge.ts";
 import { placeOf, tidyItem } from "../core/operations.ts";
 import { TAGS } from "../core/render.ts";
@@ -182,9 +182,18 @@ export class Draft {
       { base: this.latest.value, state: this.state.value, reasons: {} as Json, attachments: [] };
     if (this.id === NEW) {
       const { retentionDays } = await readSettings();
-      return { kind: "create", state: tidied(state), retentionDays, note, attachments };
+      // The form has only known fields, so any others came with an import.
+      return {
+        kind: "create",
+        state: tidied(state),
+        carried: true,
+        retentionDays,
+        note,
+        attachments,
+      };
     }
-    const operations = operationsBetween(base.state, tidied(state)).map((operation) => {
+    const revised = revision(base.state, tidied(state));
+    const operations = revised.operations.map((operation) => {
       const { verb, section } = OPERATIONS[operation.op];
       const id = SECTIONS[section].shape === "text"
         ? ""
@@ -200,6 +209,7 @@ export class Draft {
       id: this.id,
       baseVersion: base.version,
       note,
+      ...revised,
       operations,
       attachments,
     };

@@ -1,6 +1,6 @@
 /** Reading a handoff, always against what this browser saw of it before. */
 
-import type { Bytes } from "../core/bytes.ts";
+import { type Bytes, utf8 } from "../core/bytes.ts";
 import { type Entry, openPart, tampered } from "../core/entry.ts";
 import { makeExport } from "../core/exports.ts";
 import type { Keys } from "../core/keys.ts";
@@ -8,10 +8,19 @@ import { Refusal, refused } from "../core/refusal.ts";
 import { versionOf } from "../core/results.ts";
 import { titleOf } from "../core/state.ts";
 import type { Json } from "../core/text.ts";
-import { attachmentHashes, MAX_VERSIONS, openState, openWhole } from "../core/versions.ts";
+import {
+  attachmentHashes,
+  MAX_VERSIONS,
+  notAHandoff,
+  openState,
+  openWhole,
+} from "../core/versions.ts";
 import { keyring, remember } from "./keyring.ts";
 import { type Found, Log } from "./log.ts";
 import { type Range, relay } from "./relay.ts";
+
+// A channel's heads have one of these letters where a handoff's have their format.
+const CHANNEL_LETTERS = utf8("abx");
 
 /** `checked` is the first and last version whose signatures and chain were checked to get it. */
 export interface Snapshot {
@@ -123,6 +132,11 @@ export class Reader {
 
   /** Says why, if the handoff is not there. */
   async explained(error: unknown): Promise<unknown> {
+    if (
+      refused(error, "newer_format") && CHANNEL_LETTERS.includes(error.details.format as number)
+    ) {
+      return notAHandoff();
+    }
     if (!refused(error, "revoked", "not_found")) return error;
     const known = await keyring.get(this.keys.id);
     if (known) await remember(this.keys, { gone: true });

@@ -27,6 +27,8 @@ export const LOCAL_ONLY = "This link works only on this machine. To reach others
 export interface Create {
   kind: "create";
   state: unknown;
+  /** The state comes from a handoff or the form, so its unknown fields are no slips. */
+  carried?: boolean;
   retentionDays: number;
   note: string;
   attachments?: Bytes[];
@@ -39,6 +41,8 @@ export interface Contribute {
   baseVersion: number;
   note: string;
   operations: unknown;
+  /** The whole new state, if it has unknown data that no operation can spell. */
+  carried?: Json;
   rebase?: boolean;
   attachments?: Bytes[];
   requestId?: string;
@@ -95,9 +99,9 @@ export const create: Kind<Create> = {
   },
 };
 
-async function firstVersion({ note, state: given, attachments }: Create) {
+async function firstVersion({ note, state: given, carried, attachments }: Create) {
   checkNote(note);
-  const state = newState(given);
+  const state = newState(given, carried);
   return { state, parts: await partsOf(state, attachments, []) };
 }
 
@@ -150,8 +154,9 @@ export function digestOf(value: unknown): Promise<string> {
   return sha256Hex(utf8(JSON.stringify(value, sorted)));
 }
 
-async function identityOf({ baseVersion, note, operations, requestId = "" }: Contribute) {
-  return (await digestOf([baseVersion, note, operations, requestId])).slice(0, 32);
+async function identityOf({ baseVersion, note, operations, carried, requestId = "" }: Contribute) {
+  const fields = [baseVersion, note, operations, requestId];
+  return (await digestOf(carried ? [...fields, carried] : fields)).slice(0, 32);
 }
 
 interface Plan {
@@ -165,7 +170,7 @@ async function planned(write: Contribute, reader: Reader): Promise<Plan | Entry>
   reader.keys.secret("edit");
   checkNote(write.note);
   let { operations } = write;
-  if (Array.isArray(operations) && !operations.length) {
+  if (Array.isArray(operations) && !operations.length && !write.carried) {
     throw new Refusal("no_change", "This changes nothing, so no version was written.");
   }
   const current = await reader.snapshot();
@@ -185,6 +190,7 @@ async function planned(write: Contribute, reader: Reader): Promise<Plan | Entry>
     );
   }
   const applied = applyOperations(current.state, operations);
+  if (write.carried) applied.state = write.carried;
   let held = attachmentHashes(current.state);
   if (!attachmentHashes(applied.state).every((hash) => held.includes(hash))) {
     held = (await reader.entries()).flatMap(({ head }) => head.parts.slice(1));

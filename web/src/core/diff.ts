@@ -3,7 +3,8 @@
 import { ORDER } from "./operations.ts";
 import { type Section, SECTIONS } from "./spec.ts";
 import { asText, sectionSchema } from "./state.ts";
-import { excerpt, isEmpty, type Json, same } from "./text.ts";
+import { excerpt, isEmpty, type Json, only, same } from "./text.ts";
+import { sectionNamed, unknownNames, unknownPart, unknownSections } from "./unknown.ts";
 
 /** One difference. `id` is an item's id or a record's field; it is empty for a text. */
 export interface Change {
@@ -14,14 +15,17 @@ export interface Change {
   after?: Json | string;
 }
 
+/** Unknown sections come last, by name. */
 export function changesBetween(old: Json, fresh: Json): Change[] {
-  return Object.values(SECTIONS).flatMap((section) => [
+  const unknown = Object.keys(unknownSections({ ...old, ...fresh })).sort();
+  return [...Object.keys(SECTIONS), ...unknown].map(sectionNamed).flatMap((section) => [
     ...changes(section.name, byId(section, old), byId(section, fresh)),
   ]);
 }
 
 export function byId({ name, shape }: Section, state: Json): Map<string, Json | string> {
   const value = state[name];
+  if (!(name in SECTIONS)) return new Map(Object.hasOwn(state, name) ? [["", value]] : []);
   if (isEmpty(value)) return new Map();
   if (shape === "list") return new Map(value.map((item: Json) => [item.id, item]));
   if (shape === "text") return new Map([["", value]]);
@@ -47,17 +51,19 @@ function* changes(section: string, old: ById, fresh: ById): Generator<Change> {
 
 /** One line, for an agent that has to decide what to read again. */
 export function inBrief({ section, id, change, before, after }: Change): string {
+  if (!(section in SECTIONS)) return `${excerpt(section)}: ${change}`;
   const { shape, primary } = SECTIONS[section];
   const value = (after ?? before) as Json | undefined;
   if (value == null || section === "markdown") return `${section}: ${change}`;
   const text = `“${excerpt(asText(shape === "list" ? value[primary] : value), 120)}”`;
-  const status = shape === "list" && "status" in value ? `(${asText(value.status)})` : "";
+  const status = shape === "list" && "status" in value ? `(${excerpt(asText(value.status))})` : "";
   return [`${section}:`, change, id, text, status].filter(Boolean).join(" ");
 }
 
 /**
  * Operations that turn `old` into `fresh`, a whole state whose items may lack ids.
  * `reason` goes on each constraint that changes or leaves; without one, applying them is refused.
+ * No operation names an unknown section or field, so those stay as they are in `old`.
  */
 export function operationsBetween(old: Json, fresh: Json, reason = ""): Json[] {
   return Object.values(SECTIONS).flatMap((section) => {
@@ -73,6 +79,28 @@ export function operationsBetween(old: Json, fresh: Json, reason = ""): Json[] {
       .filter((key) => !same(before?.[key] ?? "", after?.[key] ?? ""))
       .map((key) => ({ op, value: key, text: after?.[key] ?? "" }));
   });
+}
+
+/**
+ * What writes `fresh`, a draft or an earlier version, in place of `old`. No operation can bring
+ * unknown data back, so a state that has some is `carried` whole. The operations then still check
+ * what was typed, and give the reasons.
+ */
+export function revision(old: Json, fresh: Json, reason = "") {
+  if (!unknownNames(fresh).length || same(old, fresh)) {
+    return { operations: operationsBetween(old, fresh, reason) };
+  }
+  const typed = { ...fresh };
+  for (const section of Object.values(SECTIONS).filter(({ shape }) => shape === "list")) {
+    const earlier = byId(section, old) as Map<string, Json>;
+    typed[section.name] = fresh[section.name]?.map((item: Json) => {
+      const unknown = unknownPart(section, item);
+      const stays = (key: string) =>
+        !(key in unknown) || same(earlier.get(item.id)?.[key], item[key]);
+      return { ...section.defaults, ...only(item, stays) };
+    });
+  }
+  return { operations: operationsBetween(old, typed, reason), carried: fresh };
 }
 
 function* listOperations(section: Section, old: Json[], fresh: Json[], reason: string) {

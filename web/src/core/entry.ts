@@ -75,10 +75,11 @@ export function tampered(seq: number, check: string, what: string): Refusal {
   );
 }
 
-export function newerFormat(what: string): Refusal {
+export function newerFormat(what: string, details = {}): Refusal {
   return new Refusal(
     "newer_format",
     `${what}, which is newer than this page can read. Ask the relay's operator to upgrade Onward.`,
+    details,
   );
 }
 
@@ -175,7 +176,10 @@ export async function sealBlob(keys: Keys, seq: number, slot: number, plain: Byt
 }
 
 export async function openBlob(keys: Keys, seq: number, slot: number, blob: Bytes) {
-  if (blob[0] > FORMAT_VERSION) throw newerFormat(`Version ${seq} is in format ${blob[0]}`);
+  const [format] = blob;
+  if (format > FORMAT_VERSION) {
+    throw newerFormat(`Version ${seq} is in format ${format}`, { format });
+  }
   const altered = () => tampered(seq, "cipher", "was altered or moved after it was sealed");
   if (blob.length < BLOB_HEADER || blob[0] !== FORMAT_VERSION) throw altered();
   const { key, gcm, commitment } = await blobKey(keys, blob.slice(1, 33), seq, slot);

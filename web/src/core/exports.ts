@@ -4,6 +4,7 @@ import { type Bytes, fromBase64, toBase64 } from "./bytes.ts";
 import { newerFormat } from "./entry.ts";
 import { Refusal } from "./refusal.ts";
 import { isObject, type Json } from "./text.ts";
+import { carriedRemarks } from "./unknown.ts";
 
 const EXPORT_FORMAT = "onward-export";
 const EXPORT_VERSION = 1;
@@ -14,6 +15,8 @@ export interface Imported {
   state: unknown;
   attachments?: Bytes[];
   remarks?: string[];
+  /** It comes from a handoff, so a newer release's fields in it are kept, not refused. */
+  carried?: boolean;
 }
 
 export function makeExport(versions: Json[], attachments: Map<string, Bytes>): Json {
@@ -46,7 +49,8 @@ export function importJson(value: unknown): Imported {
     return {
       state: latest.state,
       attachments: Object.values<string>(value.attachments ?? {}).map(fromBase64),
-      remarks: value.versions.length > 1 ? [remark] : [],
+      remarks: [...value.versions.length > 1 ? [remark] : [], ...carriedRemarks(latest.state)],
+      carried: true,
     };
   } catch {
     throw new Refusal("invalid_input", "This export is damaged. Export the handoff again.");

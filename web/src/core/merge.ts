@@ -4,8 +4,9 @@ import { diffArrays } from "diff";
 import { byId, type Change, changesBetween } from "./diff.ts";
 import { ORDER, placeOf } from "./operations.ts";
 import { type Section, SECTIONS } from "./spec.ts";
-import { withSection } from "./state.ts";
-import { type Json, same } from "./text.ts";
+import { isKnown, withSection } from "./state.ts";
+import { type Json, only, same } from "./text.ts";
+import { sectionNamed, unknownFields } from "./unknown.ts";
 
 export interface Layered {
   state: Json;
@@ -21,24 +22,32 @@ export function layer(base: Json, mine: Json, theirs: Json, blend: boolean): Lay
   const overlaps: Change[] = [];
   let state = theirs;
   for (const [name, changes] of Map.groupBy(changesBetween(base, mine), (each) => each.section)) {
-    const section = SECTIONS[name];
+    const section = sectionNamed(name);
     const values = byId(section, theirs);
     for (const change of changes) {
       const other = theirChanges.get(placeOf(name, change.id));
       let { after } = change;
       if (other && (change.id === ORDER || !same(other.after, after))) {
-        const blended = blend && section.shape === "text"
+        const blended = blend && SECTIONS[name]?.shape === "text"
           ? mergeText(base[name] ?? "", mine[name] ?? "", theirs[name] ?? "")
           : null;
         if (blended === null) overlaps.push(change);
         else after = blended;
+        if (section.shape === "list" && after && other.after) {
+          // Nobody edits an unknown field in this page, so theirs are the newer ones.
+          const known = only(after as Json, (key) => isKnown(section, key));
+          after = { ...known, ...unknownFields(section, other.after as Json) };
+        }
       }
       if (after === undefined) values.delete(change.id);
       else values.set(change.id, after);
     }
     const reordered = changes.at(-1)!.id === ORDER;
     const [leading, following] = reordered ? [mine, theirs] : [theirs, mine];
-    state = withSection(state, name, assembled(section, values, leading, following));
+    const value = assembled(section, values, leading, following);
+    state = name in SECTIONS || !values.size
+      ? withSection(state, name, value)
+      : { ...state, [name]: value };
   }
   return { state, overlaps };
 }

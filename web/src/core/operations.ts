@@ -1,10 +1,11 @@
 /** The only ways that state comes to be: checked from input, or changed by operations. */
 
 import type { Reason } from "./entry.ts";
-import { examine, invalid } from "./schema.ts";
+import { examine, invalid, widened } from "./schema.ts";
 import { OPERATIONS, OPERATIONS_SCHEMA, type Section, SECTIONS, STATE_SCHEMA } from "./spec.ts";
-import { newId, sectionSchema, withSection } from "./state.ts";
+import { newId, sectionSchema, withoutBlanks, withSection } from "./state.ts";
 import { excerpt, grouped, isEmpty, isObject, type Json, lengthOf, only } from "./text.ts";
+import { unknownSections } from "./unknown.ts";
 
 export const ORDER = "#order";
 const NEEDS_CONTENT = "objective: a handoff needs an objective or a markdown document";
@@ -31,10 +32,14 @@ class Problem extends Error {
   }
 }
 
-/** State as someone wrote it, valid and tidy. Items have only the ids that they came with. */
-export function checkedState(given: unknown): Json {
+/**
+ * State, valid and tidy. Items have only the ids that they came with.
+ * In what someone typed, an unknown field or value is a slip. In state that is `carried` from a
+ * handoff it is a newer release's, and stays as it is.
+ */
+export function checkedState(given: unknown, carried = false): Json {
   if (isObject(given)) given = Object.fromEntries(Object.entries(given).map(spelledOut));
-  const [state, problems] = examine(given, STATE_SCHEMA);
+  const [state, problems] = examine(given, carried ? widened(STATE_SCHEMA) : STATE_SCHEMA);
   if (isObject(state) && !hasContent(state)) problems.push(NEEDS_CONTENT);
   if (problems.length) throw invalid("the handoff's state", problems);
   const tidy: Json = {};
@@ -42,9 +47,10 @@ export function checkedState(given: unknown): Json {
     const { name, shape } = section;
     let value = state[name];
     if (isEmpty(value)) continue;
-    if (shape === "record") value = only(value, (_, text) => text);
+    if (shape === "record") value = withoutBlanks(section, value);
     if (shape === "list") {
-      value = value.map((item: Json) => tidyItem(section, item));
+      const { primary } = section;
+      value = value.map((item: Json) => ({ ...tidyItem(section, item), [primary]: item[primary] }));
       const ids = value.flatMap((item: Json) => item.id ?? []);
       if (new Set(ids).size < ids.length) {
         problems.push(`${name}: two items have the same id; leave out a new item's id`);
@@ -53,14 +59,14 @@ export function checkedState(given: unknown): Json {
     if (!isEmpty(value)) tidy[name] = value;
   }
   if (problems.length) throw invalid("the handoff's state", problems);
-  return tidy;
+  return { ...tidy, ...unknownSections(state) };
 }
 
 /** The state of a first version. */
-export function newState(given: unknown): Json {
-  const state = checkedState(given);
+export function newState(given: unknown, carried = false): Json {
+  const state = checkedState(given, carried);
   for (const [name, items] of Object.entries(state)) {
-    if (SECTIONS[name].shape !== "list") continue;
+    if (SECTIONS[name]?.shape !== "list") continue;
     items.forEach((item: Json, i: number) => {
       items[i] = { id: item.id ?? newId(SECTIONS[name], items), ...item };
     });
@@ -77,7 +83,7 @@ function spelledOut([name, value]: [string, unknown]): [string, unknown] {
 
 export function tidyItem(section: Section, item: Json): Json {
   const filled = { ...item, ...only(section.defaults, (key) => !(key in item)) };
-  return only(filled, (key, each) => each !== "" && !(key === "basis" && each === "agent"));
+  return only(withoutBlanks(section, filled), (key, each) => key !== "basis" || each !== "agent");
 }
 
 function hasContent(state: Json): boolean {
@@ -130,7 +136,7 @@ function apply(applied: Applied, operation: Json): void {
   } else if (section.shape === "record") {
     const field = { [value]: fields.text ?? "" };
     require(sectionSchema(section), field, value, "value");
-    changed = only({ ...old, ...field }, (_, text) => text !== "");
+    changed = withoutBlanks(section, { ...old, ...field });
     touch(value);
   } else {
     if (op === "set_task_status" && !fields.status) throw new Problem("status: is required");

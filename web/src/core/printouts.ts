@@ -3,13 +3,16 @@
 import type { Imported } from "./exports.ts";
 import { Refusal } from "./refusal.ts";
 import { BASES, capitalized, DERIVED, END, HEADING, START, TAGS } from "./render.ts";
-import { type Section, SECTIONS } from "./spec.ts";
+import { checked } from "./schema.ts";
+import { type Section, SECTIONS, STATE_SCHEMA } from "./spec.ts";
 import { sectionSchema } from "./state.ts";
-import { excerpt, type Json, only } from "./text.ts";
+import { decodeJson, excerpt, isObject, type Json, only } from "./text.ts";
+import { carriedRemarks, NEWER, unknownSections } from "./unknown.ts";
 
 const PARTIAL = "Only some sections are shown.";
 const TITLE = /^\s*# Handoff, version \d+(?: of \d+|, seal [0-9a-f]{8})[ \t]*\r?\n/;
 const DOCUMENT = /(?<![^\n])## Document[ \t]*(?:\r?\n){1,2}/;
+const NEWER_LINE = new RegExp(`${START}${NEWER}: (\\{[^\\n]*\\}) *$`);
 const MARKS = new RegExp(
   `(?:^| )\\((?:(${[...BASES.values()].join("|")}), )?id ([a-z0-9]{2,16})\\) *$`,
 );
@@ -30,15 +33,19 @@ export function readPrintout(text: string): Imported | undefined {
   }
   const stray = facts.split("\n").find((line) => line.trim() && line[0] !== ">");
   if (stray) throw misplaced(stray, "is under no section's heading");
-  const state: Json = document ? { markdown: text.slice(document.index + document[0].length) } : {};
+  let state: Json = document ? { markdown: text.slice(document.index + document[0].length) } : {};
   for (let at = 0; at < sections.length; at += 2) {
+    if (sections[at] === NEWER) {
+      state = { ...state, ...unknownSections(newerIn(sections[at + 1])) };
+      continue;
+    }
     const section = Object.values(SECTIONS).find(({ title }) => title === sections[at])!;
     const body = sections[at + 1].replace(/^\n+|(?<!\n)\n+$/g, "");
     if (section.name in state) throw misplaced(`## ${section.title}`, "is there twice");
     state[section.name] = section.shape === "text"
       ? body.replace(new RegExp(`${START}\\\\(?=\\\\*${HEADING}\\r?${END})`, "g"), "")
       : section.shape === "record"
-      ? Object.fromEntries(bullets(body).map((each) => /^(.*?)(?:: |$)(.*)/s.exec(each)!.slice(1)))
+      ? recordOf(section, bullets(body))
       : bullets(body).map((each) => itemOf(section, each));
   }
   const mark = `\n\n(${DERIVED})`;
@@ -48,7 +55,9 @@ export function readPrintout(text: string): Imported | undefined {
   }
   const remark = "Markdown holds no attachments, so they are left out. The JSON export holds them.";
   const remarks = state.attachments?.length ? [remark] : [];
-  return { state: only(state, (name) => name !== "attachments"), remarks };
+  state = only(state, (name) => name !== "attachments");
+  const newer = carriedRemarks(state);
+  return { state, remarks: [...remarks, ...newer], carried: newer.length > 0 };
 }
 
 function bullets(body: string): string[] {
@@ -58,10 +67,34 @@ function bullets(body: string): string[] {
   return items.map((each) => each.replace(/(?<!\n)\n+$/, "").replaceAll("\n  ", "\n"));
 }
 
+/** The unknown data that was printed as JSON. */
+function newerIn(text: string): Json {
+  try {
+    const value = decodeJson(text);
+    if (isObject(value)) return value;
+  } catch { /* Refused below. */ }
+  throw misplaced(text, "is no longer the JSON that was printed");
+}
+
+function recordOf({ name }: Section, lines: string[]): Json {
+  let [fields, newer]: Json[] = [{}, {}];
+  for (const text of lines) {
+    const line = NEWER_LINE.exec(text);
+    const [, key, value] = /^(.*?)(?:: |$)(.*)/s.exec(text)!;
+    if (line?.index === 0) newer = { ...newer, ...newerIn(line[1]) };
+    else fields = { ...fields, [key]: value };
+  }
+  // Only the marked line is carried. Any other unknown name is a slip.
+  checked({ [name]: fields }, STATE_SCHEMA, "the handoff's state");
+  return { ...fields, ...newer };
+}
+
 /** The inverse of `renderItem`. An item that someone added needs no marks. */
 function itemOf(section: Section, text: string): Json {
   const fields: Json = sectionSchema(section).properties;
-  const item: Json = {};
+  const line = NEWER_LINE.exec(text);
+  const item = line?.index ? newerIn(line[1]) : {};
+  if (line?.index) text = text.slice(0, line.index - 1);
   const box = section.name === "tasks" ? /^\[([ xX])\] /.exec(text) : null;
   text = text.slice(box?.[0].length ?? 0);
   for (const key of TAGS.filter((key) => key in fields)) {

@@ -37,6 +37,16 @@ export const RULES: Record<string, Rule> = {
     typeof value === "string" && !new RegExp(pattern).test(value) && `must match ${pattern}`,
 };
 
+/** For data that a newer release may have written: any field and any word, in today's limits. */
+export function widened({ additionalProperties: _, minLength: __, ...wide }: Json): Json {
+  wide.items &&= widened(wide.items);
+  wide.properties &&= Object.fromEntries(
+    Object.entries<Json>(wide.properties).filter(([, each]) => !each.enum)
+      .map(([key, each]) => [key, widened(each)]),
+  );
+  return wide;
+}
+
 /** `value`, tidied, if it fits `schema`. */
 export function checked(given: unknown, schema: Json, what: string): Json {
   const [value, problems] = examine(given, schema);

@@ -10,6 +10,13 @@ export function sectionSchema(section: Section): Json {
   return section.shape === "list" ? schema.items : schema;
 }
 
+export const isKnown = (section: Section, field: string) =>
+  Object.hasOwn(sectionSchema(section).properties, field);
+
+/** An unknown field may mean something when it is empty, so it stays. */
+export const withoutBlanks = (section: Section, fields: Json) =>
+  only(fields, (key, value) => value !== "" || !isKnown(section, key));
+
 /** Random, so that two writers who add items at once do not pick the same id. */
 export function newId(section: Section, items: Json[]): string {
   const letters = "abcdefghjkmnpqrstuvwxyz23456789";

@@ -1,21 +1,28 @@
 /** An entry's parts, read as a version of a handoff. */
 
 import type { Bytes } from "./bytes.ts";
-import { type Entry, openBody, openPart, tampered } from "./entry.ts";
+import { type Entry, newerFormat, openBody, openPart, tampered } from "./entry.ts";
 import type { Keys } from "./keys.ts";
 import { Refusal } from "./refusal.ts";
 import { isWellFormed } from "./state.ts";
-import type { Json } from "./text.ts";
+import { excerpt, type Json } from "./text.ts";
 
 export const KIND = "handoff";
+// The entries of a space's logs. Any other kind is from a newer release.
+const OTHER_KINDS = ["space", "invitation", "keep"];
 export const MAX_VERSIONS = 10_000;
 
 export const attachmentHashes = (state: Json): string[] =>
   (state.attachments ?? []).map((item: Json) => String(item.sha256));
 
+export const notAHandoff = () =>
+  new Refusal("not_a_handoff", "This link is not a handoff's. Ask its sender what it is.");
+
 export async function openState(keys: Keys, entry: Entry, body?: Bytes): Promise<Json> {
-  if (entry.head.kind !== KIND) {
-    throw new Refusal("not_a_handoff", "This link is not a handoff's. Ask its sender what it is.");
+  const { kind } = entry.head;
+  if (OTHER_KINDS.includes(kind)) throw notAHandoff();
+  if (kind !== KIND) {
+    throw newerFormat(`Version ${entry.seq} is of the kind “${excerpt(kind, 40)}”`);
   }
   const state = await openBody(keys, entry, body);
   if (!isWellFormed(state) || entry.seq > MAX_VERSIONS) {

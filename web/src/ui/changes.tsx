@@ -4,9 +4,9 @@ import { type ChangeObject, diffLines, diffWordsWithSpace } from "diff";
 import { useMemo } from "preact/hooks";
 import type { Change } from "../core/diff.ts";
 import { placeOf } from "../core/operations.ts";
-import { SECTIONS } from "../core/spec.ts";
 import { asText } from "../core/state.ts";
 import { type Json, unique } from "../core/text.ts";
+import { sectionNamed } from "../core/unknown.ts";
 import { spoken } from "./labels.ts";
 import { patiently } from "./patience.ts";
 import { counted } from "./time.ts";
@@ -23,8 +23,8 @@ export function Changes({ changes, byAgent = [] }: { changes: Change[]; byAgent?
   return (
     <div class="changes">
       {[...Map.groupBy(changes, (change) => change.section)].map(([name, own]) => (
-        <div key={name} role="group" aria-label={`Changes to ${SECTIONS[name].title}`}>
-          <p class="label">{SECTIONS[name].title}</p>
+        <div key={name} role="group" aria-label={`Changes to ${sectionNamed(name).title}`}>
+          <p class="label">{sectionNamed(name).title}</p>
           {own.map((change) => (
             <div key={change.id} class="change">
               <span class="tag" data-value={change.change}>{spoken(change.change)}</span>
@@ -41,7 +41,7 @@ export function Changes({ changes, byAgent = [] }: { changes: Change[]; byAgent?
 }
 
 function Fields({ change: { section, id, change, before, after } }: { change: Change }) {
-  const { shape, primary } = SECTIONS[section];
+  const { shape, primary } = sectionNamed(section);
   if (change === "reordered") return <>The items are in another order.</>;
   const [old, fresh] = [before, after]
     .map((value) => (shape === "list" ? value ?? {} : { [id]: value }) as Json);
@@ -52,7 +52,7 @@ function Fields({ change: { section, id, change, before, after } }: { change: Ch
       {keys.map((key) => (
         <div key={key} class={section === "markdown" ? "difference literal" : "difference"}>
           {key !== primary && <small>{`${spoken(key)}: `}</small>}
-          <TextChange before={asText(old[key] ?? "")} after={asText(fresh[key] ?? "")} />
+          <TextChange before={asText(old[key])} after={asText(fresh[key])} />
         </div>
       ))}
     </>

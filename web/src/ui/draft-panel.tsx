@@ -8,8 +8,8 @@ import { changesBetween } from "../core/diff.ts";
 import { layer } from "../core/merge.ts";
 import { ORDER, placeOf } from "../core/operations.ts";
 import { Refusal, refused } from "../core/refusal.ts";
-import { SECTIONS } from "../core/spec.ts";
 import { excerpt, type Json, unique } from "../core/text.ts";
+import { sectionNamed } from "../core/unknown.ts";
 import { Changes } from "./changes.tsx";
 import { Button, Confirm, Notice, tell } from "./controls.tsx";
 import { Editor } from "./editor.tsx";
@@ -102,7 +102,9 @@ export function DraftPanel({ workspace, onDone }: { workspace: Workspace; onDone
 /** Stays in view, since the field that the agent edited may not be. */
 export function AgentActivity({ draft }: { draft: Draft }) {
   const { receiptId, edited } = draft.record.value ?? {};
-  const titles = unique(edited?.agent.map((place) => SECTIONS[place.split("/")[0]].title) ?? []);
+  const titles = unique(
+    edited?.agent.map((place) => sectionNamed(place.split("/")[0]).title) ?? [],
+  );
   if (!receiptId && !titles.length) return null;
   return (
     <p class="row" role="status">
@@ -132,7 +134,7 @@ function Conflict({ workspace: { draft, latest } }: { workspace: Workspace }) {
     merged: layer(base.state, tidied(state), theirs, true),
     onTop: layer(base.state, tidied(state), theirs, false),
   }), [base, state, theirs]);
-  const overlaps = unique(merged.overlaps.map(({ section }) => SECTIONS[section].title));
+  const overlaps = unique(merged.overlaps.map(({ section }) => sectionNamed(section).title));
   const canMerge = !overlaps.length;
   const preview = (summary: string, from: Json, to: Json, open = false) => (
     <details open={open}>

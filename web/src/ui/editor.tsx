@@ -8,8 +8,9 @@ import { sha256Hex } from "../core/bytes.ts";
 import { placeOf, tidyItem } from "../core/operations.ts";
 import { Refusal } from "../core/refusal.ts";
 import { type Section, SECTIONS, STATE_SCHEMA } from "../core/spec.ts";
-import { asText, newId, sectionSchema, withSection } from "../core/state.ts";
-import { isEmpty, type Json, only } from "../core/text.ts";
+import { asText, newId, sectionSchema, withoutBlanks, withSection } from "../core/state.ts";
+import { isEmpty, type Json } from "../core/text.ts";
+import { NEWER } from "../core/unknown.ts";
 import { attempt, FileButton, Icon } from "./controls.tsx";
 import { BASES, spoken } from "./labels.ts";
 import { Document } from "./markdown.tsx";
@@ -107,7 +108,7 @@ function RecordField(props: Props) {
   const { draft, section } = props;
   const keys = Object.keys(sectionSchema(section).properties);
   const set = (key: string, text: string) =>
-    change(props, (old) => only({ ...old, [key]: text }, (_, each) => each !== ""));
+    change(props, (old) => withoutBlanks(section, { ...old, [key]: text }));
   return (
     <Group title={section.title}>
       <div class="record">
@@ -225,10 +226,13 @@ function ItemRow(props: RowProps) {
           <select
             key={key}
             aria-label={`${label}: ${key}`}
-            value={item[key] ?? (key === "basis" ? "agent" : "")}
+            value={asText(item[key] ?? (key === "basis" ? "agent" : ""))}
             onChange={(event) => set(key, event.currentTarget.value)}
           >
             {key !== "basis" && !(key in item) && <option value="">{spoken(key)}</option>}
+            {key in item && !schema.enum.includes(item[key]) && (
+              <option value={asText(item[key])} title={NEWER}>{spoken(item[key])}</option>
+            )}
             {schema.enum.map((value: string) => (
               <option key={value} value={value}>
                 {key === "basis" ? BASES.get(value) : spoken(value)}

@@ -3,9 +3,9 @@
 import { drafts, newDraft, tidied } from "../client/draft.ts";
 import { forgetSeen, keyring } from "../client/keyring.ts";
 import { relay } from "../client/relay.ts";
+import { makeExport } from "../core/exports.ts";
 import { Refusal } from "../core/refusal.ts";
-import { SECTIONS } from "../core/spec.ts";
-import { only } from "../core/text.ts";
+import { unknownNames } from "../core/unknown.ts";
 import { Button, Confirm, download, Icon, useLoaded } from "./controls.tsx";
 import { reopen, show } from "./opening.ts";
 import { navigate } from "./router.ts";
@@ -79,7 +79,7 @@ export function Rescue({ id }: { id: string }) {
   if (!record) return null;
   const current = async () => {
     const { state, attachments } = await drafts.get(id) ?? record;
-    return { state: only(tidied(state), (name) => name in SECTIONS), attachments };
+    return { state: tidied(state), attachments };
   };
   const carryOver = async () => {
     if (newDraft.record.value) {
@@ -93,7 +93,14 @@ export function Rescue({ id }: { id: string }) {
     await drafts.put(id, undefined);
     navigate(`${relay.url}/`);
   };
-  const save = async () => download("draft.json", JSON.stringify((await current()).state, null, 2));
+  const save = async () => {
+    const { state } = await current();
+    // Plain state is read as typed, so unknown fields come back only from an export.
+    const file = unknownNames(state).length
+      ? makeExport([{ version: 1, state }], new Map())
+      : state;
+    download("draft.json", JSON.stringify(file, null, 2));
+  };
   return (
     <div class="card stack tight">
       <strong>Your draft of this handoff is still in this browser</strong>

@@ -4,8 +4,9 @@ import "./loaded.ts";
 import { useState } from "preact/hooks";
 import { perform } from "../client/gate.ts";
 import type { Workspace } from "../client/workspace.ts";
-import { changesBetween, operationsBetween } from "../core/diff.ts";
+import { changesBetween, revision } from "../core/diff.ts";
 import type { Entry } from "../core/entry.ts";
+import { restored } from "../core/restoring.ts";
 import { HOSTED_CAVEAT } from "../core/results.ts";
 import { SECTIONS } from "../core/spec.ts";
 import { Byline } from "./byline.tsx";
@@ -145,15 +146,16 @@ export function Restore(
   const planned = async () => {
     const old = await workspace.guarded((reader) => reader.snapshot(version));
     const { entry, state } = await workspace.refresh();
-    const operations = operationsBetween(state, old.state, note);
-    return { baseVersion: entry.seq, operations, changes: changesBetween(state, old.state) };
+    const next = restored(old.state, state);
+    const changes = changesBetween(state, next);
+    return { baseVersion: entry.seq, revised: revision(state, next, note), changes };
   };
   const restore = async () => {
-    const { baseVersion, operations } = plan!;
+    const { baseVersion, revised } = plan!;
     const { id } = workspace.keys;
     setPlan(null);
     await workspace.guarded(() =>
-      perform({ kind: "contribute", id, baseVersion, note, operations }, "person")
+      perform({ kind: "contribute", id, baseVersion, note, ...revised }, "person")
     );
     await workspace.catchUp();
     onDone();

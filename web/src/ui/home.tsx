@@ -131,8 +131,8 @@ function Importer() {
   const take = (source: File | string) =>
     attempt(async () => {
       const { readDocument } = await fetched(import("../core/documents.ts"));
-      const { state: given, attachments = [], remarks = [] } = await readDocument(source);
-      const state = newState(given);
+      const { state: given, attachments = [], remarks = [], carried } = await readDocument(source);
+      const state = newState(given, carried);
       const run = async () => {
         setReplace(null);
         await newDraft.edit("person", state, { attachments });

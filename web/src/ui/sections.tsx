@@ -44,7 +44,7 @@ export function Sections({ state, attachment }: { state: Json; attachment: Fetch
       {unknown.length > 0 && (
         <p class="muted">
           This version also has fields that this page does not know:{" "}
-          {unknown.join(", ")}. They are kept in later versions and in the JSON export.
+          {unknown.join(", ")}. They are kept in later versions and in exports.
         </p>
       )}
     </div>
