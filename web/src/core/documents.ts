@@ -1,7 +1,7 @@
 /** A file or a paste that someone wrote or exported, as state. Loaded on demand. */
 
 import rules from "spec/notes.json" with { type: "json" };
-import { type Imported, importJson } from "./exports.ts";
+import { type Imported, importJson } from "./imports.ts";
 import { readNote } from "./notes.ts";
 import { readPrintout } from "./printouts.ts";
 import { Refusal } from "./refusal.ts";

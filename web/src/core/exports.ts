@@ -1,23 +1,10 @@
-/** Exports: plain JSON files that hold a handoff, ours and Handback's. */
+/** Exports: plain JSON files that hold a handoff. */
 
-import { type Bytes, fromBase64, toBase64 } from "./bytes.ts";
-import { newerFormat } from "./entry.ts";
-import { Refusal } from "./refusal.ts";
-import { isObject, type Json } from "./text.ts";
-import { carriedRemarks } from "./unknown.ts";
+import { type Bytes, toBase64 } from "./bytes.ts";
+import type { Json } from "./text.ts";
 
-const EXPORT_FORMAT = "onward-export";
-const EXPORT_VERSION = 1;
-const HANDBACK_FORMAT = "handback-portable-v1";
-
-/** State that is not yet checked, the bytes of its attachments, and remarks for the user. */
-export interface Imported {
-  state: unknown;
-  attachments?: Bytes[];
-  remarks?: string[];
-  /** It comes from a handoff, so a newer release's fields in it are kept, not refused. */
-  carried?: boolean;
-}
+export const EXPORT_FORMAT = "onward-export";
+export const EXPORT_VERSION = 1;
 
 export function makeExport(versions: Json[], attachments: Map<string, Bytes>): Json {
   return {
@@ -26,33 +13,4 @@ export function makeExport(versions: Json[], attachments: Map<string, Bytes>): J
     versions,
     attachments: Object.fromEntries([...attachments].map(([key, data]) => [key, toBase64(data)])),
   };
-}
-
-/** The state in an export of either kind. Any other JSON is taken as state itself. */
-export function importJson(value: unknown): Imported {
-  if (!isObject(value) || !("format" in value)) return { state: value };
-  if (value.format === HANDBACK_FORMAT) return { state: value.state };
-  if (value.format !== EXPORT_FORMAT) {
-    throw new Refusal(
-      "unknown_format",
-      "This file's format is not one that Onward reads. It takes handoff state as JSON, " +
-        `${EXPORT_FORMAT}, ${HANDBACK_FORMAT} or a Markdown note.`,
-    );
-  }
-  if (value.formatVersion > EXPORT_VERSION) {
-    throw newerFormat(`This export is in format ${value.formatVersion}`);
-  }
-  try {
-    const latest = (value.versions as Json[]).reduce((a, b) => b.version > a.version ? b : a);
-    const remark = `The new handoff starts from version ${latest.version} of the export. ` +
-      "To move a handoff with its history, use `onward pack`.";
-    return {
-      state: latest.state,
-      attachments: Object.values<string>(value.attachments ?? {}).map(fromBase64),
-      remarks: [...value.versions.length > 1 ? [remark] : [], ...carriedRemarks(latest.state)],
-      carried: true,
-    };
-  } catch {
-    throw new Refusal("invalid_input", "This export is damaged. Export the handoff again.");
-  }
 }

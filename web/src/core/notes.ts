@@ -2,7 +2,7 @@
 
 import rules from "spec/notes.json" with { type: "json" };
 import { type Block, isList, levelOf, parse, words } from "./blocks.ts";
-import type { Imported } from "./exports.ts";
+import type { Imported } from "./imports.ts";
 import { scan } from "./note-items.ts";
 import { current } from "./note-logs.ts";
 import { labelled, leadingTopic, LISTS, topic, unbracketed } from "./note-topics.ts";

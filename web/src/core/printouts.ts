@@ -1,13 +1,13 @@
 /** The Markdown that the page and `onward export` write, edited or not, as state again. */
 
-import type { Imported } from "./exports.ts";
+import { carriedRemarks, type Imported } from "./imports.ts";
 import { Refusal } from "./refusal.ts";
 import { BASES, capitalized, DERIVED, END, HEADING, START, TAGS } from "./render.ts";
 import { checked } from "./schema.ts";
 import { type Section, SECTIONS, STATE_SCHEMA } from "./spec.ts";
 import { sectionSchema } from "./state.ts";
 import { decodeJson, excerpt, isObject, type Json, only } from "./text.ts";
-import { carriedRemarks, NEWER, unknownSections } from "./unknown.ts";
+import { NEWER, unknownSections } from "./unknown.ts";
 
 const PARTIAL = "Only some sections are shown.";
 const TITLE = /^\s*# Handoff, version \d+(?: of \d+|, seal [0-9a-f]{8})[ \t]*\r?\n/;

@@ -47,12 +47,6 @@ export function unknownNames(state: Json): string[] {
 
 export const listed = (names: string[]) => excerpt(names.join(", "), 200);
 
-/** What to tell someone who imports a file: a slip in an edited export looks the same. */
-export function carriedRemarks(state: Json): string[] {
-  const names = listed(unknownNames(state));
-  return names ? [`Kept as it is, though this Onward does not know it: ${names}.`] : [];
-}
-
 /** For a tool's result, where an unknown section could pass for one of the result's fields. */
 export function notShown(state: Json): string {
   const names = listed(Object.keys(unknownSections(state)));

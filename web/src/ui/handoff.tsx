@@ -76,7 +76,7 @@ function Open({ workspace }: { workspace: Workspace }) {
     { name: "history", label: "History", count: latest.entry.seq },
   ];
   return (
-    <div class="workspace">
+    <div class="with-actions">
       <div class="stack">
         {broken && <BrokenSeal refusal={broken} id={keys.id} />}
         {trouble && (

@@ -25,7 +25,7 @@ export function TaskScreen({ space, id }: { space: Space; id: string }) {
   const remarks = [...task.decisions, ...task.reviews.filter((each) => !each.result)]
     .filter(({ reason }) => reason);
   return (
-    <div class="workspace">
+    <div class="with-actions">
       <div class="stack">
         <header class="stack tight">
           <p>{back}</p>
