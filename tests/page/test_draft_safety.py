@@ -109,7 +109,7 @@ def test_storage_that_fails_later_keeps_the_gate_the_key_and_the_draft(tab, serv
     tab.page.evaluate(
         "() => { IDBDatabase.prototype.transaction = () => { throw new DOMException(); }; }"
     )
-    assert tab.call("handback_settings", retentionDays=1)["settings"]["requireApproval"]
+    assert tab.call("handback_settings", retentionDays=7)["settings"]["requireApproval"]
     assert tab.call("stage_working_draft", note="")["status"] == "pending"
     tab.sees("storage is blocked")
     tab.click("Approve")
