@@ -13,13 +13,14 @@ import socket
 import sys
 import threading
 import traceback
+from pathlib import Path
 
 import onward
 from onward.cli.main import main
 
 # An interpreter reads these only as it starts. A test sets TEST_NO_FORK to get a new one.
 _START_UP = ("PYTHON", "LANG", "LC_", "TZ", "TEST_NO_FORK")
-_LOADED_ON_USE = ("jsonschema", "httpcore2", "anyio._backends._asyncio", "encodings.idna")
+_LOADED_ON_USE = ("httpcore2", "anyio._backends._asyncio", "encodings.idna")
 
 
 def serve(address):
@@ -27,6 +28,9 @@ def serve(address):
         own = {each.name for each in pkgutil.walk_packages(onward.__path__, "onward.")}
         for name in [*sorted(own - {"onward.__main__"}), *_LOADED_ON_USE]:
             importlib.import_module(name)
+        # The first save compiles the secret rules and the schemas.
+        with onward.Client(home=Path(address).with_name("home")) as client:
+            client.read(client.save(Path("examples/handoff.md").read_text("utf-8")).url)
         gc.freeze()
         signal.signal(signal.SIGCHLD, _reap)
         print("ready", flush=True)
