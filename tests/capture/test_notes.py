@@ -41,6 +41,7 @@ def test_both_languages_read_shuffled_notes_alike(tmp_path):
 @pytest.mark.parametrize(
     "unit", ["Next steps\na\n", "## 2026-03-01\n**Next:**\n- a\n", "## Status\n"]
 )
+@pytest.mark.slow
 def test_a_note_that_repeats_a_heading_is_read(unit):
     """Work that grew faster than the note would pass the suite's time limit."""
     note = unit * 20_000 + "\n## Decisions\n- Last\n"

@@ -104,6 +104,7 @@ def test_claude_ai_reads_text_beside_blocks_of_a_new_kind():
     [('é "😀" \\n \\u1 ' * 300 + f"{TOKEN}\n", False), ("支払😀", False), ("支払😀", True)],
     ids=["lines", "one line", "escapes"],
 )
+@pytest.mark.slow
 def test_a_long_text_is_carried_whole_and_redacted(unit, escaped, monkeypatch):
     monkeypatch.setattr(overflow, "MAX_PART_PLAIN", 1_000_001)
     text = unit * (4_300_000 // len(unit.encode())) + "end"

@@ -21,6 +21,7 @@ WESTERN = {
 }
 
 
+@pytest.mark.slow
 def test_text_does_not_depend_on_the_systems_encoding(tmp_path):
     home = Home(tmp_path / "hôme", HOME=tmp_path, **WESTERN)
     link = home.save(NOTE)

@@ -302,6 +302,7 @@ def test_each_program_names_a_reader_that_finds_its_transcripts():
 
 
 @pytest.mark.anyio
+@pytest.mark.slow
 async def test_the_entry_starts_a_server_on_this_home_and_relay(user, alice, server, tmp_path):
     alice.run("setup", "codex")
     (tmp_path / "onward.py").write_text("raise SystemExit('a project of the same name')")

@@ -1,4 +1,5 @@
 import asyncio
+import functools
 import json
 
 import pytest
@@ -11,6 +12,7 @@ from onward.client.spaces import inbox
 from onward.core.space.times import parse_deadline, parse_span
 from tests.clock import Clock
 from tests.refusals import refused
+from tests.server.support import Caller, until
 from tests.spaces.support import REQUEST, RESULT, Tools, launched, until_offered
 from tests.support import Server
 
@@ -144,11 +146,12 @@ async def test_a_wait_ends_at_a_deadline(tmp_path):
         async with launched(tmp_path, relay.url) as team:
             await team.asked(deadline="1s")
             assert (await team.atlas.task_inbox())["asked"][0]["state"] == "open"
-            waiting = asyncio.create_task(team.atlas.task_inbox(waitSeconds=20))
-            # Meanwhile the wait begins.
-            await team.muse.task_inbox()
-            clock.advance(1)
-            assert (await waiting)["asked"][0]["state"] == "expired"
+            async with onward.AsyncClient(home=team.ada.home.folder, name="Atlas") as atlas:
+                waiting = asyncio.create_task(atlas.task_inbox(wait=86_400))
+                readers = functools.partial(Caller(relay.url).metric, "onward_waiting_readers")
+                await asyncio.to_thread(until, readers)
+                clock.advance(1)
+                assert (await waiting)["asked"][0]["state"] == "expired"
 
 
 async def test_the_badge_follows_from_who_signed(team):
