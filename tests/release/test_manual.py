@@ -1,5 +1,6 @@
 """The manual's commands run, its links lead somewhere, and its generated parts are current."""
 
+import json
 import os
 import re
 import shlex
@@ -11,7 +12,7 @@ import click
 import pytest
 from markdown_it import MarkdownIt
 
-from scripts.generated import contexts, files
+from scripts.generated import contexts
 from tests.support import ROOT, environment
 
 PAGES = [ROOT / "README.md", ROOT / "spec" / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -58,7 +59,10 @@ def test_the_python_examples_run():
 
 
 def test_generated_files_are_current():
-    stale = [name for name, text in files().items() if (ROOT / name).read_text("utf-8") != text]
+    # In a process of its own: click keeps the help option of a command that another test has run.
+    script = "import json, scripts.generated as made; print(json.dumps(made.files()))"
+    files = json.loads(subprocess.check_output([sys.executable, "-c", script], cwd=ROOT))
+    stale = [name for name, text in files.items() if (ROOT / name).read_text("utf-8") != text]
     assert stale == [], "Run scripts/generate."
 
 
