@@ -225,8 +225,20 @@ class OpenCode(Program):
             "share": "disabled",
         }
         write(home / ".config/opencode/opencode.json", settings)
+        # Or at each start it would try to fetch the typings for plugins.
+        folder, needs = home / ".config/opencode", {"dependencies": {"@opencode-ai/plugin": "*"}}
+        (folder / "node_modules").mkdir()
+        write(folder / "package.json", needs)
+        write(folder / "package-lock.json", {"packages": {"": needs}})
         off = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
         return {f"OPENCODE_DISABLE_{each}": 1 for each in off} | {"npm_config_offline": "true"}
+
+    def after_setup(self, home):
+        """On a busy machine the server takes longer to start than OpenCode waits."""
+        file = home / ".config/opencode/opencode.json"
+        settings = json.loads(file.read_text())
+        settings["mcp"]["onward"]["timeout"] = 120_000
+        write(file, settings)
 
     def headless(self, prompt, again):
         return ["opencode", "run", *(["--continue"] if again else []), prompt]

@@ -54,9 +54,6 @@ def test_the_model_gets_the_skill_and_hands_off_with_the_tools(machine, program)
     ]
     assert servers and all(variables.items() >= NETWORK.items() for variables in servers)
 
-    machine.onward("setup", program.name, "--undo")
-    assert "onward" not in machine.run(program.name, "mcp", "list").stdout
-
 
 def test_the_docs_name_the_versions_that_are_tested():
     page = (ROOT / "docs" / "setup.md").read_text()

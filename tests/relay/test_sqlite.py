@@ -218,3 +218,10 @@ async def test_what_is_no_relays_database_is_refused_and_left_alone(database, tm
             await Service.open(place)
         assert "hunter2" not in caught.value.message
     assert database.place.read_bytes() == before
+
+
+async def test_the_files_that_a_read_only_process_needs_stay_and_hold_no_log(tmp_path):
+    async with contextlib.aclosing(await Service.open(tmp_path / "relay.db")) as relay:
+        await create(relay, ttl=DAY)
+    assert (tmp_path / "relay.db-shm").exists()
+    assert (tmp_path / "relay.db-wal").stat().st_size == 0

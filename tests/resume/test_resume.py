@@ -148,6 +148,15 @@ def test_a_copy_in_the_agents_own_folder_is_private_and_is_swept(user, tmp_path,
     assert list(old.parent.iterdir()) == [kept]
 
 
+def test_geminis_copy_goes_to_the_folder_that_it_has_for_the_project(user, tmp_path):
+    project, folders = tmp_path / "project", user / ".gemini" / "tmp"
+    (folders / "marked").mkdir(parents=True)
+    (folders / "marked" / ".project_root").write_text(f"{project}\n")
+    assert STARTABLE["gemini"].readable_folder(project) == folders / "marked"
+    (user / ".gemini/projects.json").write_text(json.dumps({"projects": {str(project): "listed"}}))
+    assert STARTABLE["gemini"].readable_folder(project) == folders / "listed"
+
+
 def test_apply_shows_first_and_needs_a_yes(alice, bob, sender, receiver):
     sender.write({"new": f"\x1b[2Jkey = '{TOKEN}'\n"})
     link, where = with_changes(alice, sender), {"cwd": receiver.folder}

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from onward.agents.program import SERVER_NAME, Program
-from onward.agents.setup import jsonc, toml
+from onward.agents.setup import jsonc
 from onward.agents.setup.entry import copied_values, entry_for
 from onward.client.files import replacing
 from onward.client.keyring import Keyring
@@ -64,6 +64,9 @@ class _Configuration:
     """A program's settings. Each change is read back, so that nothing else can be lost."""
 
     def __init__(self, program: Program) -> None:
+        # Slow to import, and `onward --help` loads this module.
+        from onward.agents.setup import toml
+
         self._program = program
         self._syntax = toml if program.settings.suffix == ".toml" else jsonc
         self.old = _read(program.settings)

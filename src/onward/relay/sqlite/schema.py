@@ -1,7 +1,7 @@
 """The file: its tables, its version, and opening it while other processes do the same."""
 
+import array
 import contextlib
-import ctypes
 import time
 from pathlib import Path
 
@@ -78,8 +78,8 @@ def connect(path: Path) -> apsw.Connection:
 
 def _keep_wal_files(db: apsw.Connection) -> None:
     """Without them, a process that may only read the folder, as in a sandbox, cannot open it."""
-    keep = ctypes.c_int(1)
-    db.file_control("main", apsw.SQLITE_FCNTL_PERSIST_WAL, ctypes.addressof(keep))
+    keep = array.array("i", [1])  # SQLite wants the address of an int; ctypes is slow to import
+    db.file_control("main", apsw.SQLITE_FCNTL_PERSIST_WAL, keep.buffer_info()[0])
 
 
 def prepare(path: Path, serving: bool = False) -> apsw.Connection:
