@@ -50,6 +50,7 @@ class Cluster:
                 "ONWARD_DATABASE": place,
                 "ONWARD_SECRET": "a secret for this fault run alone",
                 "ONWARD_LIMITS": _LIMITS,
+                "TEST_NO_FORK": 1,
             }
             self.relays = [
                 Server(self._folder / name, program=self._program, **settings)

@@ -233,7 +233,7 @@ def test_an_operator_can_switch_the_tools_off(tmp_path):
 
 
 def test_behind_a_public_url_links_name_it_and_other_names_are_refused(tmp_path):
-    with Server(tmp_path, "--public-url", "https://relay.test/team") as relay:
+    with Server(tmp_path, "--public-url", "https://relay.test/team", TEST_NO_FORK=1) as relay:
         maps = Path(f"/proc/{relay.process.pid}/maps")
         assert not maps.exists() or "pydantic_core" not in maps.read_text()
         public = {"host": "relay.test", "origin": "https://relay.test"}

@@ -106,7 +106,7 @@ def limit_files(process, size):
 
 
 async def test_a_full_disk_under_sqlite_refuses_and_loses_nothing(on_sqlite, tmp_path):
-    with on_sqlite.server(tmp_path) as server:
+    with on_sqlite.server(tmp_path, TEST_NO_FORK=1) as server:
         async with client(server) as relay:
             code = (await relay.put_slot(NewSlot("code", "text", 600))).code
             limit_files(server.process, 1_000_000)
