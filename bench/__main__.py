@@ -20,6 +20,7 @@ TOPICS = [
     "command",
     "versions",
     "capture",
+    "fidelity",
     "redaction",
     "spaces",
     "page",

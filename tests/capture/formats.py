@@ -7,7 +7,7 @@ import os
 
 import apsw
 
-from onward.capture.transcripts import capture_file
+from onward.capture.transcripts import Options, capture_file
 
 PROJECT = "/home/dev/shop"
 # Assembled here, so that no scanner takes this file for a leak.
@@ -18,8 +18,12 @@ def lines(records):
     return b"".join(json.dumps(each, ensure_ascii=False).encode() + b"\n" for each in records)
 
 
-def captured(data, **options):
-    return capture_file(io.BytesIO(data if isinstance(data, bytes) else data.bytes()), **options)
+def captured(data, trace=False, **options):
+    return capture_file(
+        io.BytesIO(data if isinstance(data, bytes) else data.bytes()),
+        options=Options(trace=trace),
+        **options,
+    )
 
 
 def texts(state, section="requests", field="text"):

@@ -55,7 +55,7 @@ def test_claude_keeps_an_edit_whose_call_is_lost_and_a_plan_with_no_result():
     log.tool("TodoWrite", {"todos": [{"content": "Ship", "status": "pending"}]}, None)
     state = captured(log).state
     assert texts(state, "files", "path") == ["a.py"]
-    assert state["tasks"][0] == {"title": "Ship", "status": "todo"}
+    assert pairs(state, "tasks", "title", "status")[0] == ("Ship", "todo")
 
 
 def test_an_odd_block_or_a_null_costs_nothing_else_in_its_record():

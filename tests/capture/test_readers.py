@@ -37,7 +37,7 @@ def test_claude_keeps_every_typed_word_across_compaction_and_nothing_injected():
         "**The agent's latest summary (its own claims, not checked):**\n\n"
         "Earlier, refunds were begun."
     )
-    objective = "Add refunds. Never touch the schema."
+    objective = "Now the tests"
     assert state["objective"] == objective
     assert state["capture"] == {
         "agent": "Claude Code",

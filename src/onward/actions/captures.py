@@ -1,42 +1,55 @@
-"""A captured transcript, as a new handoff or as the next version of one."""
+"""A captured transcript, as a document to save."""
 
 import contextlib
 import shutil
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
-from typing import IO, BinaryIO, cast
+from typing import IO, BinaryIO, NamedTuple, cast
 
-from onward.actions.handoffs import Contribute
-from onward.capture import overflow, resume_prompt, trace
+from onward.actions.joining import attached, joined
+from onward.capture import choosing, overflow, resume_prompt
 from onward.capture.documents import MAX_FILE_BYTES, decode_text, read_document
-from onward.capture.merge import merged
 from onward.capture.source import Choice, Progress, Project
 from onward.capture.transcripts import (
-    AGENTS,
     KNOWN,
+    USUAL,
     Capture,
+    Options,
     capture_file,
     capture_newest,
+    capture_transcript,
     unknown_format,
 )
 from onward.checkout import workspace
-from onward.client import handoffs
+from onward.checkout.unfinished import unfinished
 from onward.client.device import Device
-from onward.core.diff import operations_between
-from onward.core.entry import sha256
+from onward.core import conversation as conversations
 from onward.core.exports import Imported
 from onward.core.refusal import Refusal
-from onward.core.revision import revised_state
+from onward.core.secrets import redact
 from onward.core.state import SECTIONS, Json
-from onward.core.unknown import keeping_unknown
+
+
+class Which(NamedTuple):
+    """A transcript's file, or a folder. `calls` is a tool that the session is calling now."""
+
+    path: Path
+    agent: str | None = None
+    session: str | None = None
+    conversation: str | None = None
+    calls: str = ""
+
+
+def options(device: Device, conversation: bool | None = None, trace: bool = False) -> Options:
+    """Where the caller did not say, the setting decides."""
+    return Options(device.settings.conversation if conversation is None else conversation, trace)
 
 
 def read_file(
     stream: IO[bytes],
     path: Path | None,
     conversation: Choice = None,
-    trace: bool = False,
+    options: Options = USUAL,
     progress: Progress | None = None,
 ) -> Capture | Imported:
     """A transcript, or else a note, state or export."""
@@ -47,7 +60,7 @@ def read_file(
             file = cast(BinaryIO, stack.enter_context(tempfile.SpooledTemporaryFile(64 << 20)))
             shutil.copyfileobj(stream, file)
         if captured := capture_file(
-            file, path, conversation=conversation, trace=trace, progress=progress
+            file, path, options, conversation=conversation, progress=progress
         ):
             return captured
         file.seek(0)
@@ -71,17 +84,21 @@ def read_file(
     return document
 
 
-def take(
-    path: Path, agent: str | None, conversation: str | None, trace: bool, inherit: bool
-) -> Imported:
-    """The transcript at `path` or, if that is a folder, the newest one of work in it."""
-    if agent not in (None, *AGENTS):
-        raise Refusal("invalid_input", f"No such agent. Name one of these: {', '.join(AGENTS)}.")
-    if (path := path.expanduser()).is_dir():
-        return as_document(capture_newest(path, agent, trace=trace), path, inherit)
+def take(which: Which, options: Options, inherit: bool) -> Imported:
+    path, agent, session, conversation, calls = which
+    if agent not in (None, *choosing.AGENTS):
+        names = ", ".join(choosing.AGENTS)
+        raise Refusal("invalid_input", f"No such agent. Name one of these: {names}.")
+    if calls and agent and not session:
+        captured = capture_transcript(choosing.calling(path, agent, calls), options)
+        return as_document(captured, path, inherit)
+    if path.is_dir():
+        return as_document(capture_newest(path, agent, options, session=session), path, inherit)
+    if session:
+        raise Refusal("invalid_input", "session picks among a folder's transcripts. Give a folder.")
     with path.open("rb") as file:
-        if captured := capture_file(file, path, conversation=conversation, trace=trace):
-            return as_document(captured, None, inherit)
+        if found := capture_file(file, path, options, conversation=conversation):
+            return as_document(found, None, inherit)
     raise unknown_format()
 
 
@@ -92,87 +109,46 @@ def as_document(captured: Capture, folder: Path | None = None, inherit: bool = T
     With `inherit`, an agent that `onward resume` started adds to what it was briefed on.
     """
     here = folder or Project(Path.cwd()).includes(captured.folder)
-    state = workspace.recorded(captured.state, folder or Path.cwd()) if here else captured.state
-    document = Imported(state, (), tuple(captured.notices()))
-    document = _with(document, captured.attachments)
-    if not (briefing := resume_prompt.briefing_of(state)):
+    state = _with_checkout(captured.state, folder or Path.cwd()) if here else captured.state
+    parts = {part.name: part.data for part in conversations.encode(captured.conversation)}
+    document = attached(
+        Imported(state, (), tuple(captured.notices())), captured.attachments | parts
+    )
+    if not (captured.briefing and inherit):
         return document
-    later = document._replace(state=document.state | {"requests": state["requests"][1:]})
-    if not inherit:
-        return later
-    if earlier := resume_prompt.told(briefing):
-        remarks = (*later.remarks, "Included the handoff that this agent was started on.")
-        attachments = (*later.attachments, *earlier.attachments)
-        return joined(earlier, later._replace(remarks=remarks, attachments=attachments))
+    if earlier := resume_prompt.told(resume_prompt.briefings() / captured.briefing):
+        if not parts:
+            earlier = earlier._replace(state=conversations.without(earlier.state))
+        remarks = (*document.remarks, "Included the handoff that this agent was started on.")
+        attachments = (*document.attachments, *earlier.attachments)
+        return joined(earlier, document._replace(remarks=remarks, attachments=attachments))
     remark = "This agent was started on a handoff that is not here. To keep its rules, use --to."
     return document._replace(remarks=(*document.remarks, remark))
 
 
-def _with(document: Imported, attachments: Mapping[str, bytes]) -> Imported:
-    for name, data in attachments.items():
-        media_type = "text/markdown" if name.endswith(".md") else "application/jsonl"
-        document = document.attach(name, data, media_type)
-    return document
-
-
-def joined(earlier: Imported, captured: Imported) -> Imported:
-    """`earlier` with the captured facts added. Its objective, constraints and decisions stay."""
-    state, attachments = overflow.fit(merged(_whole(earlier), _whole(captured)))
-    # An earlier trace tells of another transcript.
-    listed = {
-        item["name"]: item
-        for document in (earlier, captured)
-        for item in document.state.get("attachments", ())
-        if not overflow.section_of(item["name"])
-        and not (document is earlier and item["name"] == trace.NAME)
-    }
-    if workspace.changes_in(earlier.state) and not workspace.changes_in(captured.state):
-        commits = {each.get("workspace", {}).get("commit") for each in (earlier.state, state)}
-        if len(commits) > 1:
-            del listed[workspace.CHANGES]
-        remark = workspace.EARLIER_DROPPED if len(commits) > 1 else workspace.EARLIER_KEPT
-        captured = captured._replace(remarks=(*captured.remarks, remark))
-    state["attachments"] = list(listed.values())
-    state = keeping_unknown(earlier.state, keeping_unknown(captured.state, state))
-    carried = earlier.carried or captured.carried
-    return _with(captured._replace(state=state, carried=carried), attachments)
-
-
-def _whole(document: Imported) -> Json:
-    contents = {sha256(data): data for data in document.attachments}
-    spilled = {
-        item["name"]: contents[item["sha256"]]
-        for item in document.state.get("attachments", ())
-        if item.get("sha256") in contents
-    }
-    return overflow.restored(document.state, spilled)
-
-
-async def contribution(device: Device, link: str, captured: Imported, note: str) -> Contribute:
-    """The version that adds the captured facts to a handoff's latest one."""
-    async with handoffs.reading(device, link) as reader:
-        reader.link.keys.at("edit")
-        entry, base, *_ = await reader.snapshot()
-        spilled = [
-            await reader.attachment(str(item.get("sha256")))
-            for item in base.get("attachments", ())
-            if overflow.section_of(item["name"])
-        ]
-    document = joined(Imported(base, tuple(spilled), carried=True), captured)
-    return Contribute(
-        link=link,
-        base_version=entry.seq,
-        note=note or f"Captured from {captured.state['capture']['agent']}",
-        operations=operations_between(base, revised_state(base, document.state)),
-        rebase=True,
-        attachments=document.attachments,
-        remarks=document.remarks,
-    )
+def _with_checkout(state: Json, folder: Path) -> Json:
+    """The checkout knows better than the transcript whether a merge is still unfinished."""
+    if (sentence := unfinished(folder)) is not None:
+        stop = state["stop"] | {"git": redact(sentence)[0]}
+        state = state | {"stop": {key: text for key, text in stop.items() if text}}
+    return workspace.recorded(state, folder)
 
 
 def with_authored(authored: Json, captured: Imported) -> Imported:
     """An agent that is at work knows more than its transcript, so its own account wins."""
-    stale = {"summary", "tasks"} & authored.keys()
-    facts = {name: value for name, value in captured.state.items() if name not in stale}
-    facts["tasks"] = [task for task in facts.get("tasks", ()) if task.get("basis") != "observed"]
-    return joined(Imported(authored), captured._replace(state=facts))
+    state = dict(captured.state)
+    state["tasks"] = [task for task in state.get("tasks", ()) if task.get("basis") != "observed"]
+    state["attachments"] = [
+        item
+        for item in state.get("attachments", ())
+        if overflow.section_of(item["name"]) not in authored
+    ]
+    for name, value in authored.items():
+        if SECTIONS[name].shape == "list" and name != "tasks":
+            primary = SECTIONS[name].primary
+            given = {item[primary] for item in value}
+            value = [*(item for item in state.get(name, ()) if item[primary] not in given), *value]
+        state[name] = value
+    if "objective" in authored:
+        state["capture"] = state["capture"] | {"derivedObjective": ""}
+    return captured._replace(state=state)

@@ -7,6 +7,7 @@ from typing import Any, cast
 from onward.actions import captures
 from onward.actions.action import Action, Plan
 from onward.actions.handoffs import Contribute, Create
+from onward.actions.joining import AddCapture
 from onward.capture.documents import as_json, read_document
 from onward.checkout import attaching
 from onward.client import handoffs
@@ -39,8 +40,13 @@ class _Saving(Action, kw_only=True):
             folder = Path(self.folder).absolute()
             document = await asyncio.to_thread(attaching.with_changes, document, folder, self.since)
         if self.to:
-            version = await captures.contribution(device, self.to, document, self.note)
-            return await version.plan(device)
+            return await AddCapture(
+                link=self.to,
+                state=document.state,
+                attachments=document.attachments,
+                remarks=document.remarks,
+                note=self.note,
+            ).plan(device)
         return await Create(
             state=document.state,
             carried=document.carried,
@@ -75,11 +81,15 @@ class Capture(_Saving, kw_only=True):
     conversation: str | None = None
     trace: bool = False
     authored: Json | None = None
+    session: str | None = None
+    with_conversation: bool | None = None
 
     async def plan(self, device: Device) -> Plan:
         authored = None if self.authored is None else checked_state(self.authored)
-        which = Path(self.path).expanduser().absolute(), self.agent, self.conversation
-        document = await asyncio.to_thread(captures.take, *which, self.trace, not self.to)
+        path, calls = Path(self.path).expanduser().absolute(), "stage_handoff" if authored else ""
+        which = captures.Which(path, self.agent, self.session, self.conversation, calls)
+        options = captures.options(device, self.with_conversation, self.trace)
+        document = await asyncio.to_thread(captures.take, which, options, not self.to)
         if authored:
             document = captures.with_authored(authored, document)
         return await self._plan_for(device, document)

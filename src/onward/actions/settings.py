@@ -17,6 +17,7 @@ class Configure(Immediate, kw_only=True):
     retention: int | str | None = None
     require_approval: bool | None = None
     name: str | None = None
+    conversation: bool | None = None
 
     def check_allowed(self, device: Device) -> None:
         if self.require_approval is False:
@@ -36,6 +37,7 @@ class Configure(Immediate, kw_only=True):
             "retentionDays": None if self.retention is None else parse_retention(self.retention),
             "requireApproval": self.require_approval,
             "name": self.name,
+            "conversation": self.conversation,
         }
         now = msgspec.to_builtins(device.settings)
         return {key: value for key, value in given.items() if value not in (None, now[key])}

@@ -8,6 +8,7 @@ from onward.actions.documents import Save
 from onward.capture import overflow
 from onward.client.device import Device
 from onward.client.handoffs import reading
+from onward.core import conversation
 from onward.core.exports import Imported
 from onward.core.refusal import Refusal
 from onward.core.state import SECTIONS, Json
@@ -28,10 +29,11 @@ class Share(Action, kw_only=True):
 def section_names(given: Iterable[str], state: Json) -> list[str]:
     """Sections by name or title, in any case, and with commas between several.
 
-    A section of `state` that a newer release wrote can be named too.
+    The conversation can be named too, and a section of `state` that a newer release wrote.
     """
-    names = [*SECTIONS, *unknown_sections(state)]
-    spellings = {_plain(name): name for name in unknown_sections(state)} | {
+    others = [conversation.NAME, *unknown_sections(state)]
+    names = [*SECTIONS, *others]
+    spellings = {_plain(name): name for name in others} | {
         _plain(spelling): name
         for name, section in SECTIONS.items()
         for spelling in (name, section.title, section.noun)
@@ -54,17 +56,21 @@ def _plain(spelling: str) -> str:
     return re.sub(r"[\s_-]", "", spelling).lower()
 
 
+def _section_of(attachment: Json) -> str:
+    """What overflowed a section belongs to that section. The conversation is one of its own."""
+    if conversation.number_of(attachment):
+        return conversation.NAME
+    return overflow.section_of(attachment["name"]) or "attachments"
+
+
 async def extract(device: Device, link: str, sections: Iterable[str]) -> Imported:
     """The named sections of the latest version, and nothing that tells of the others."""
     async with reading(device, link) as reader:
         whole = (await reader.snapshot()).state
         names = section_names(sections, whole)
         state: Json = {name: whole[name] for name in names if name in whole}
-        # What overflowed a section belongs to that section.
         state["attachments"] = [
-            item
-            for item in whole.get("attachments", ())
-            if (overflow.section_of(item["name"]) or "attachments") in names
+            item for item in whole.get("attachments", ()) if _section_of(item) in names
         ]
         contents = await reader.attachments(state)
     if "objective" not in state:

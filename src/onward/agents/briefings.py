@@ -18,9 +18,13 @@ import msgspec
 from onward.agents.program import TerminalProgram
 from onward.capture.resume_prompt import PROMPT, STATE, briefings
 from onward.checkout.workspace import differences, without_changes
+from onward.client import briefing as reading
 from onward.client import handoffs
+from onward.client.attachments import contents
 from onward.client.device import Device
 from onward.client.known import reference_of
+from onward.core import conversation
+from onward.core.briefing import brief
 from onward.core.entry import sha256
 from onward.core.exports import Imported
 from onward.core.operations import new_state
@@ -29,7 +33,7 @@ from onward.core.render import UNTRUSTED, render_handoff, render_state
 from onward.core.results import Handoff
 from onward.core.spans import DAY
 from onward.core.state import Json
-from onward.core.text import printable
+from onward.core.text import excerpt, printable
 from onward.programs import on_path
 
 KEPT_DAYS = 7
@@ -42,11 +46,15 @@ _CMD_SYNTAX = re.compile(r'[&|<>^%!"\r\n]')
 
 
 class Briefing(NamedTuple):
-    """`state` is kept beside the text, so that a capture of the briefed agent can build on it."""
+    """`state` is kept beside the text, so that a capture of the briefed agent can build on it.
+
+    `beside` are files, by name, with all that the text had no room for.
+    """
 
     text: str
     attachments: dict[str, bytes]
     state: Json
+    beside: tuple[tuple[str, str], ...] = ()
 
 
 def find_program(agent: TerminalProgram) -> str:
@@ -73,16 +81,18 @@ def command_for(
 
 
 async def of_handoff(
-    device: Device, link: str, handoff: Handoff, folder: Path, remarks: Sequence[str]
+    device: Device, link: str, handoff: Handoff, folder: Path, remarks: Sequence[str], budget: int
 ) -> Briefing:
     state = cast(Json, handoff.state)
     async with handoffs.reading(device, link) as reader:
         reference = reference_of(reader.link)
-        attachments = {
-            item["name"]: await reader.attachment(str(item.get("sha256")))
-            for item in state.get("attachments", ())
-        }
+        listed = state.get("attachments", [])
+        attachments = dict(
+            zip((each["name"] for each in listed), await contents(reader, listed), strict=True)
+        )
+    opened = await reading.opened(device, link, handoff.version)
     facts = [
+        *opened.facts,
         *(remarks or differences(state, folder, reference)),
         f"On this machine the reference {reference} stands for the handoff's link, in `onward` "
         "commands and in Onward's tools.",
@@ -90,24 +100,45 @@ async def of_handoff(
     if handoff.access == "edit":
         facts.append(f"To hand the work back, run `onward save --last --to {reference}`.")
     # The sender's changes are no account of the work that follows them.
-    kept = without_changes(state)
-    return Briefing(_with_facts(render_handoff(handoff), facts), attachments, kept)
+    made = _fitted(state, opened.conversation, attachments, facts, budget, render_handoff(handoff))
+    return made._replace(state=without_changes(state))
 
 
-def of_capture(document: Imported) -> Briefing:
+def of_capture(document: Imported, budget: int) -> Briefing:
     state = new_state(document.state, document.carried)
-    contents = {sha256(data): data for data in document.attachments}
-    attachments = {item["name"]: contents[item["sha256"]] for item in state.get("attachments", ())}
-    text = f"# Handoff\n\n> {UNTRUSTED}\n\n{render_state(state)}\n"
+    by_hash = {sha256(data): data for data in document.attachments}
+    attachments = {item["name"]: by_hash[item["sha256"]] for item in state.get("attachments", ())}
+    said = conversation.decode(attachments[each["name"]] for each in conversation.listed(state))
     facts = [
-        "The work was done in this same checkout, so its files are as the last agent left them."
+        "It was read from a transcript on your user's own device.",
+        "The work was done in this same checkout, so its files are as the last agent left them.",
     ]
-    return Briefing(_with_facts(text, facts), attachments, state)
+    whole = f"# Handoff\n\n> {UNTRUSTED}\n\n{render_state(state)}\n"
+    return _fitted(state, said, attachments, facts, budget, whole)
 
 
-def _with_facts(text: str, facts: Sequence[str]) -> str:
-    """They lead, where the handoff's own text cannot imitate them."""
-    return "\n".join(["# On this machine", "", *(f"- {fact}" for fact in facts), "", text])
+def _fitted(
+    state: Json,
+    said: Sequence[conversation.Entry],
+    attachments: dict[str, bytes],
+    facts: list[str],
+    budget: int,
+    whole: str,
+) -> Briefing:
+    parts = {each["name"] for each in conversation.listed(state)}
+    if files := [_file(n, name) for n, name in enumerate(attachments, 1) if name not in parts]:
+        named = excerpt(", ".join(files), 600)
+        facts = [*facts, f"The folder `attachments`, beside this file, has {named}"]
+    beside = {"whole.md": whole} | (
+        {"conversation.md": conversation.render(state, said)} if said else {}
+    )
+    text = brief(state, said, budget, facts=facts, surface="folder")
+    return Briefing(text, attachments, state, tuple(beside.items()))
+
+
+def _file(number: int, name: str) -> str:
+    """The number keeps a sender from planting a file that an agent loads by its name."""
+    return f"{number}-{name}" if _PLAIN_NAME.fullmatch(name) else str(number)
 
 
 def write(briefing: Briefing, agent: TerminalProgram, project: Path) -> Path:
@@ -115,16 +146,12 @@ def write(briefing: Briefing, agent: TerminalProgram, project: Path) -> Path:
     briefings().mkdir(mode=0o700, parents=True, exist_ok=True)
     _sweep()
     folder = Path(tempfile.mkdtemp(dir=briefings().resolve(), prefix="b"))
-    text = briefing.text
     if briefing.attachments:
         (folder / "attachments").mkdir()
-        text += "\n# Attachments\n\nThese are in the folder `attachments`, beside this file:\n\n"
     for number, (name, data) in enumerate(briefing.attachments.items(), 1):
-        # The number keeps a sender from planting a file that an agent loads by its name.
-        file = f"{number}-{name}" if _PLAIN_NAME.fullmatch(name) else str(number)
-        (folder / "attachments" / file).write_bytes(data)
-        text += f"- {file}\n"
-    (folder / "handoff.md").write_bytes(printable(text).encode(errors="replace"))
+        (folder / "attachments" / _file(number, name)).write_bytes(data)
+    for name, text in (*briefing.beside, ("handoff.md", briefing.text)):
+        (folder / name).write_bytes(printable(text).encode(errors="replace"))
     shown = folder
     if readable := agent.readable_folder(project):
         shown = readable / "onward" / folder.name

@@ -62,6 +62,8 @@ class Client:
 
     save = _blocking(AsyncClient.save)
     read = _blocking(AsyncClient.read)
+    briefing = _blocking(AsyncClient.briefing)
+    search = _blocking(AsyncClient.search)
     attachment = _blocking(AsyncClient.attachment)
     capture = _blocking(AsyncClient.capture)
     share = _blocking(AsyncClient.share)

@@ -16,12 +16,13 @@ from onward.actions.settings import Configure
 from onward.actions.sharing import Share
 from onward.actions.unpacking import Unpack
 from onward.api.spaces import SpaceMethods
-from onward.client import attachments, handoffs, packs
+from onward.client import attachments, briefing, handoffs, packs
 from onward.client.channels import reading as channel_reading
 from onward.client.channels.results import Channel, ChannelReceipt, Fetched
 from onward.client.codes import DEFAULT_MINUTES, Code, CodeText, get
 from onward.client.device import Device, Settings
 from onward.client.files import replacing
+from onward.core.budgets import DEFAULT_TOKENS
 from onward.core.diff import Change
 from onward.core.operations import Operation
 from onward.core.results import Handoff, Listed, Receipt, Version
@@ -83,6 +84,19 @@ class AsyncClient(SpaceMethods):
     async def read(self, link: str, *, version: int | None = None) -> Handoff:
         return await handoffs.read(self._device, link, version)
 
+    async def briefing(
+        self, link: str, budget: int = DEFAULT_TOKENS, *, version: int | None = None
+    ) -> str:
+        """What a next agent needs most, as Markdown of at most four characters a token."""
+        return (await briefing.opened(self._device, link, version)).briefing(budget)
+
+    async def search(
+        self, link: str, words: str, *, version: int | None = None
+    ) -> list[dict[str, str]]:
+        """The passages that match best, each as `where` and `text`."""
+        found = await briefing.find(self._device, link, words, version)
+        return [{"where": each["where"], "text": each["text"]} for each in found.passages]
+
     async def attachment(self, link: str, name: str, *, version: int | None = None) -> bytes:
         return (await attachments.read(self._device, link, name, version))[1]
 
@@ -94,6 +108,8 @@ class AsyncClient(SpaceMethods):
         conversation: str | None = None,
         to: str | None = None,
         trace: bool = False,
+        session: str | None = None,
+        with_conversation: bool | None = None,
         retention: int | str | None = None,
         note: str = "",
         request_id: str = "",
@@ -103,8 +119,9 @@ class AsyncClient(SpaceMethods):
     ) -> Receipt:
         """Save a transcript, with secrets removed, as a new handoff or as a version of `to`.
 
-        `path` is its file, or a folder, whose newest transcript (of `agent`) is taken. The
-        receipt's warnings name it, and say what was removed or skipped.
+        `path` is its file, or a folder, whose newest transcript (of `agent`) is taken, unless
+        `session` names one. `with_conversation` overrides the setting. The receipt's warnings
+        name the transcript, and say what was removed or skipped.
         """
         action = Capture(
             path=os.fspath(path),
@@ -113,6 +130,8 @@ class AsyncClient(SpaceMethods):
             conversation=conversation,
             to=to or "",
             trace=trace,
+            session=session,
+            with_conversation=with_conversation,
             retention=retention,
             note=note,
             request_id=request_id,
@@ -280,9 +299,15 @@ class AsyncClient(SpaceMethods):
         retention: int | str | None = None,
         require_approval: bool | None = None,
         name: str | None = None,
+        conversation: bool | None = None,
     ) -> Settings:
         """Read the settings, changing those given. With the gate on, only a person can."""
-        action = Configure(retention=retention, require_approval=require_approval, name=name)
+        action = Configure(
+            retention=retention,
+            require_approval=require_approval,
+            name=name,
+            conversation=conversation,
+        )
         await gate.submit(self._device, action)
         return self._device.settings
 

@@ -18,6 +18,7 @@ _HALF_ESCAPE = re.compile(
 )
 _HALF = re.compile("[\ud800-\udfff]")
 _NEWLINE = re.compile(rb'\\n((?:[^"\\]|\\.)*+)')
+_OPENING = re.compile(rb'"((?:(?:[^"\\]++|\\[^n])*+\\n)*)')
 _STEP = re.compile(r"\.([\w$]+)|\[(\d+)\]")
 # Each failure can cost a pass over the line.
 _MAX_FAILURES = 64
@@ -160,3 +161,14 @@ def last_lines(output: str | msgspec.Raw) -> str:
         return text_of(loosely(b'"%b"' % max(ends, key=len, default=b"")))
     text = text_of(output)
     return text if len(text) <= _TAIL else text[-_TAIL:].partition("\n")[2]
+
+
+def both_ends(output: str | msgspec.Raw, limit: int) -> str:
+    """A long output's start and end, in whole lines, without decoding what lies between."""
+    if isinstance(output, msgspec.Raw) and len(output) > _MAX_DECODED:
+        start = _OPENING.match(bytes(memoryview(output)[:limit]))
+        head = text_of(loosely(b'"%b"' % start[1])) if start else ""
+        return f"{head}\n…\n{last_lines(output)}"
+    if len(text := text_of(output)) <= limit + _TAIL:
+        return text
+    return text[:limit].rpartition("\n")[0] + f"\n…\n{last_lines(text)}"

@@ -1,5 +1,6 @@
 """What every reader yields, whatever the format. Texts are not yet redacted."""
 
+import re
 from collections.abc import Hashable, Iterable
 from typing import Any, Literal
 
@@ -8,6 +9,11 @@ from msgspec import Raw, Struct
 Change = Literal["added", "changed", "deleted"]
 # `interrupted`: begun and never answered. `refused`: the user or a sandbox did not let it run.
 Outcome = Literal["passed", "failed", "unknown", "interrupted", "refused"]
+Action = Literal["", "read", "edit", "search", "fetch"]
+
+_FETCHES = re.compile(
+    r"(?i)fetch|(?:get|read|view)\w*(?:issue|ticket|page|comment|pull|doc|thread)"
+)
 
 
 class About(Struct, gc=False):
@@ -16,6 +22,7 @@ class About(Struct, gc=False):
     folder: str | None = None
     model: str | None = None
     title: str | None = None
+    session: str | None = None
 
 
 class Turn(Struct, gc=False):
@@ -35,7 +42,25 @@ class Request(Struct, gc=False):
 
 
 class Message(Struct, gc=False):
-    """What the agent said to the user. Never its reasoning."""
+    """What the agent said to the user. Never its reasoning.
+
+    `closes` is whether it ended the turn, where the format tells.
+    """
+
+    text: str
+    closes: bool | None = None
+
+
+class Given(Struct, gc=False):
+    """A text that the agent worked from: neither the user's words nor its message to them."""
+
+    kind: Literal["report", "fetched", "instructions", "plan"]
+    source: str
+    text: str
+
+
+class Asked(Struct, gc=False):
+    """A question that the agent put through a tool, and that got no answer."""
 
     text: str
 
@@ -63,7 +88,9 @@ class Step(Struct, gc=False):
     """One use of a tool. A later step with the same `id` corrects it.
 
     `edits` count only if it passed, and `output` may stay undecoded JSON, since little is kept.
-    A `delegated` step is a sub-agent's: only its edits count.
+    A `delegated` step is a sub-agent's: only its edits count. A command's `outcome` is its exit
+    status, which `outcomes` judges. `code` is what an edit wrote, and `above` the part of the
+    file before that place: only the names that they define are kept.
     """
 
     id: str
@@ -75,9 +102,12 @@ class Step(Struct, gc=False):
     outcome: Outcome = "interrupted"
     output: str | Raw = ""
     delegated: bool = False
+    action: Action = ""
+    code: str = ""
+    above: str = ""
 
 
-Event = About | Turn | Request | Message | Summary | Stopped | Plan | Step
+Event = About | Turn | Request | Message | Given | Asked | Summary | Stopped | Plan | Step
 
 
 def string(*values: Any) -> str:
@@ -104,6 +134,20 @@ def answers(pairs: Iterable[tuple[Any, Any]]) -> list[Request]:
         for question, answer in pairs
         if (text := ", ".join(map(str, answer)) if isinstance(answer, list) else string(answer))
     ]
+
+
+def asked(questions: Any) -> Asked:
+    """From the `questions` of a tool's call, each with the labels of its `options`."""
+    lines = []
+    for each in objects(questions):
+        options = " / ".join(string(option.get("label")) for option in objects(each.get("options")))
+        lines.append(string(each.get("question")) + (f" ({options})" if options else ""))
+    return Asked("\n".join(lines))
+
+
+def action_of(tool: str, actions: dict[str, Action]) -> Action:
+    """A tool that the program does not bring is known by its name alone."""
+    return actions.get(tool) or ("fetch" if _FETCHES.search(tool) else "")
 
 
 def exit_outcome(code: Any) -> Outcome:

@@ -11,6 +11,7 @@ import msgspec
 
 from onward.capture.long_texts import Long, length_of, pieces_of
 from onward.core.entry import MAX_PART_PLAIN
+from onward.core.hops import hop_of
 from onward.core.state import MAX_ITEM_CHARS, MAX_ITEMS, MAX_TEXT_CHARS, SECTIONS, Json
 
 LISTS = ("requests", "tasks", "files", "commands")
@@ -39,7 +40,7 @@ def fit(state: Json) -> tuple[Json, dict[str, bytes]]:
 
 def _lines(items: list[Json], primary: str) -> Iterator[bytes]:
     for item in items:
-        fields = {key: value for key, value in item.items() if key != "id"}
+        fields = {key: value for key, value in item.items() if key != "id" or hop_of(item)}
         if not isinstance(text := fields[primary], Long):
             yield msgspec.json.encode(fields) + b"\n"
             continue

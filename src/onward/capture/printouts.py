@@ -18,7 +18,9 @@ _TITLE = re.compile(r"\s*# Handoff, version \d+(?: of \d+|, seal [0-9a-f]{8})[ \
 _DOCUMENT = re.compile(r"^## Document[ \t]*(?:\r?\n){1,2}", re.M)
 _BY_TITLE = {section.title: section for section in SECTIONS.values()}
 _NEWER_LINE = re.compile(rf"^{NEWER}: (\{{.*\}}) *\Z", re.M)
-_MARKS = rf"\((?:({'|'.join(BASES.values())}), )?id ([a-z0-9]{{2,16}})\)"
+_MARKS = (
+    rf"\((?:({'|'.join(BASES.values())}), )?(?:hop \d+, (?:[^(),]+, )?)?id ([a-z0-9]{{2,16}})\)"
+)
 
 
 def read_printout(text: str) -> Imported | None:

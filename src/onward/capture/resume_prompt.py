@@ -9,7 +9,6 @@ from pathlib import Path
 import msgspec
 
 from onward.core.exports import Imported
-from onward.core.state import Json
 from onward.home import find_home
 
 PROMPT = (
@@ -26,10 +25,10 @@ def briefings() -> Path:
     return find_home() / "briefings"
 
 
-def briefing_of(state: Json) -> Path | None:
-    """The folder that the first request names, if that request is our prompt."""
-    first = state["requests"][0]["text"] if state.get("requests") else ""
-    return briefings() / match[1] if (match := _PROMPT.fullmatch(first.strip())) else None
+def folder_in(prompt: str) -> str:
+    """The name of the folder that `prompt` names, if it is ours."""
+    is_like = len(prompt) < len(PROMPT) + 5_000 and "handoff.md" in prompt
+    return match[1] if is_like and (match := _PROMPT.fullmatch(prompt.strip())) else ""
 
 
 def told(folder: Path) -> Imported | None:

@@ -1,22 +1,17 @@
-"""What a command's text alone tells: whether it runs tests, and which files it writes."""
+"""What a command's text alone tells: what it runs, and which files it reads and writes."""
 
 import posixpath
 import re
 import shlex
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
-from onward.capture.events import Change
+from onward.capture.events import Action, Change
 
 Edits = tuple[tuple[str, Change], ...]
 
-_TEST = re.compile(
-    r"(?:^|[;&|(\n])\s*+(?:\w+=\S*+\s+|timeout \S+ |time |npx |bunx |\w+ (?:run|exec) |\S+ -m )*"
-    r"(?:[\w.~-]*+/)*+(?:py\.?test|unittest|jest|vitest|mocha|rspec|phpunit|tox|nox|ctest"
-    r"|(?:run[_-])?tests?\.sh|(?<=/)tests?"
-    r"|(?:cargo|go|npm|pnpm|yarn|bun|deno|node|dotnet|mvnw?|gradlew?|make|just|mix|swift|bazel|rake"
-    r"|rails|flutter|playwright)(?: [^\s;&|]++){0,4}? (?:--)?(?:test|nextest)[\w:-]*)(?![\w./-])"
-)
 _PATCHED = re.compile(r"^\*\*\* (Add File|Update File|Delete File|Move to): (.+?)\r?$", re.M)
 _HEREDOC = re.compile(
     r"""^((?=[^\n]*?(?:\bcat\b[^\n]*>|\btee\b|apply_patch|git apply))"""
@@ -26,10 +21,68 @@ _HEREDOC = re.compile(
 )
 _WRITES = re.compile(r"(?:sed -i|tee |rm |mv |touch |(?:cat|echo|printf) [^|;&]{0,999}>)")
 _MAX_PARSED = 2_000
+_ANY_HEREDOC = re.compile(r"""(<<-? ?["']?(\w+)[^\n]*+)\n.*?(?:^\t*\2$|\Z)""", re.M | re.S)
+_TOKEN = re.compile(
+    r"#[^\n]*|\\\n|(\|[|&]?|&&|&(?!>)|\$\(|[;\n`()])"
+    r"""|((?:[^\s|&;()'"`\\$<>]++|\\.|'[^']*+'|"(?:[^"\\]++|\\.)*+"|[<>]&?|&>|\$(?!\())++)""",
+    re.S,
+)
+_SHELL = re.compile(r"(?:\S*/)?(?:ba|z|da)?sh -\w*c")
+_READERS = ("cat", "sed", "head", "tail", "nl", "wc", "less", "bat", "Get-Content")
+_SEARCHERS = ("rg", "grep", "egrep", "ag")
+_FILE = re.compile(r"[\w./@+\[\]-]*\.[A-Za-z]\w{0,9}|(?:[\w./-]*/)?[A-Z]\w+file")
 
 
-def is_test(command: str) -> bool:
-    return bool(_TEST.search(command, 0, 600))
+class Simple(NamedTuple):
+    """One program's run within a command line, and the operators up to the next."""
+
+    words: tuple[str, ...]
+    then: tuple[str, ...]
+
+
+@lru_cache(256)
+def parse(command: str) -> tuple[Simple, ...]:
+    """Enough of the shell's grammar to tell what runs and what joins it. Nothing is expanded."""
+    found: list[tuple[list[str], list[str]]] = []
+    text = _ANY_HEREDOC.sub(r"\1", command) if "<<" in command else command
+    for operator, word in _TOKEN.findall(text):
+        if word:
+            if not found or found[-1][1]:
+                found.append(([], []))
+            found[-1][0].append(word[1:-1] if word[0] == word[-1] in "'\"" else word)
+        elif operator and found:
+            found[-1][1].append(operator)
+    simples: list[Simple] = []
+    for words, then in found:
+        runs_script = len(words) > 2 and _SHELL.fullmatch(f"{words[0]} {words[1]}")
+        if runs_script and len(words[2]) < len(command) and (inner := parse(words[2])):
+            simples += [*inner[:-1], Simple(inner[-1].words, (*inner[-1].then, *then))]
+        else:
+            simples.append(Simple(tuple(words), tuple(then)))
+    return tuple(simples)
+
+
+def looked_at(command: str) -> tuple[Action, str, list[str]]:
+    """Whether the command only reads or searches, what it searches for, and the files it names."""
+    action: Action = ""
+    folder, patterns, files = "", [], []
+    for (program, *rest), _ in parse(command):
+        given = [
+            word for word in rest if word[:1] not in ("-", "") and word[:2] not in ("2>", "&>")
+        ]
+        if program == "cd":
+            folder = posixpath.join(folder, *given[:1])
+        elif program in _SEARCHERS and not any(word[0] == ">" for word in given):
+            action = action or "search"
+            given = [word for word in given if not word.isdigit() and word[0] not in "*!"]
+            patterns += given[:1] if "--files" not in rest else []
+            files += [posixpath.join(folder, each) for each in given[1:] if _FILE.fullmatch(each)]
+        elif program in _READERS and not _WRITES.search(" ".join([program, *rest])):
+            named = [posixpath.join(folder, each) for each in given if _FILE.fullmatch(each)]
+            action, files = action or ("read" if named else ""), files + named
+        elif program not in ("echo", "printf", "sort", "uniq", "true"):
+            return "", "", []
+    return action, " ".join(patterns), files
 
 
 def patch_edits(patch: str) -> Edits:

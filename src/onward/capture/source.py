@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TypeVar
@@ -13,6 +14,7 @@ import msgspec
 from msgspec import Raw
 from msgspec.json import Decoder
 
+from onward.capture import compressed
 from onward.capture.damage import mend_document, salvage, without_misfit
 from onward.capture.events import Event
 from onward.capture.long_texts import LONG_BYTES, LongTexts
@@ -46,15 +48,19 @@ Choice = str | Callable[[Sequence[Conversation]], Conversation] | None
 
 
 class Transcript(NamedTuple):
-    """Where an agent keeps one conversation on this machine."""
+    """Where an agent keeps one session on this machine. A script or plugin ran a `scripted` one."""
 
     agent: str
     path: Path
     updated: float
     conversation: str | None = None
+    session: str = ""
+    scripted: bool = False
 
 
-class Source:
+class Source(ExitStack):
+    """Long texts stay in their files, so what it opens stays open until it is closed."""
+
     def __init__(
         self,
         file: BinaryIO,
@@ -62,15 +68,24 @@ class Source:
         choice: Choice = None,
         progress: Progress | None = None,
     ) -> None:
+        super().__init__()
+        file, is_whole = compressed.expanded(file, self)
         self.file = file
         self.path = path
         self.choice = choice
         self.progress = progress
         self.skipped: Counter[str] = Counter()
-        self.unread = ""
+        self.unread = "" if is_whole else "what follows the damage in the compressed file"
         self.long = LongTexts()
         self.size = file.seek(0, io.SEEK_END)
         file.seek(0)
+
+    def part_of(self, path: Path, size: int) -> "Source":
+        """The first `size` bytes of another file, whose records belong to this transcript."""
+        other = self.enter_context(Source(self.enter_context(path.open("rb")), path))
+        other.size, other.skipped, other.long = min(size, other.size), self.skipped, self.long
+        self.unread = self.unread or other.unread
+        return other
 
     def head(self) -> bytes:
         self.file.seek(0)
@@ -97,7 +112,7 @@ class Source:
             size = len(file.getbuffer())
         file.seek(0)
         decode, done, pause = decoder.decode, 0, min(_PROGRESS_BYTES, size)
-        for line in file:
+        for line in file if size > 0 else ():
             done += (length := len(line))
             if length > _LONG_LINE_BYTES:
                 line = self.long.shortened(line, file)

@@ -1,27 +1,24 @@
 """From a transcript to handoff state. `capture_newest` and `capture_file` are the ways in."""
 
-import heapq
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from onward.capture import archives
+from onward.capture import archives, choosing, overflow
 from onward.capture import trace as traces
-from onward.capture.builder import Builder
-from onward.capture.events import Request
-from onward.capture.overflow import fit
+from onward.capture.builder import build
 from onward.capture.readers import FORMATS
-from onward.capture.source import PREAMBLE, Choice, Format, Progress, Project, Source, Transcript
+from onward.capture.source import PREAMBLE, Choice, Format, Progress, Source, Transcript
+from onward.capture.turns import Turns
+from onward.core import conversation as conversations
 from onward.core.refusal import Refusal
-from onward.core.secrets import Finding, describe, redact
+from onward.core.secrets import Finding, describe
 from onward.core.state import Json
 from onward.core.text import counted, excerpt
 
-AGENTS = tuple(agent for agent, each in FORMATS.items() if each.find)
 KNOWN = (
-    "transcripts of Claude Code, Codex CLI, Gemini CLI and OpenCode, and exports of ChatGPT and "
-    "Claude.ai"
+    "transcripts of Claude Code, Codex CLI, Gemini CLI, OpenCode and Pi, and exports of ChatGPT "
+    "and Claude.ai"
 )
 BUFFER = 1 << 20
 _OPENS_AS_JSON = re.compile(
@@ -31,10 +28,21 @@ _OPENS_AS_JSON = re.compile(
 )
 
 
+class Options(NamedTuple):
+    """What a capture attaches."""
+
+    conversation: bool = True
+    trace: bool = False
+
+
+USUAL = Options()
+
+
 class Capture(NamedTuple):
     """Redacted state that fits the limits, with the attachments, by name, to store beside it.
 
     `taken` names the transcript and `folder` is where its agent worked; neither is in the state.
+    `briefing` names the folder of the briefing that `onward resume` started the agent on.
     """
 
     state: Json
@@ -45,6 +53,8 @@ class Capture(NamedTuple):
     damaged: int
     unknown: int
     rewound: int
+    conversation: list[conversations.Entry]
+    briefing: str
 
     def notices(self) -> list[str]:
         """What the person must be told, a sentence each."""
@@ -55,80 +65,64 @@ class Capture(NamedTuple):
             lines.append(f"Skipped {skipped}; the rest was read.")
         if self.rewound:
             lines.append(f"Left out {counted(self.rewound, 'request')} that had been rewound.")
+        if said := sum(each.kind != "step" for each in self.conversation):
+            lines.append(
+                f"The conversation is included ({counted(said, 'message')}, with the agent's "
+                "steps); --no-conversation leaves it out."
+            )
         return lines
-
-
-def find_transcripts(folder: Path, agent: str | None = None) -> Iterator[Transcript]:
-    """This machine's transcripts of work in `folder` or its git checkout, newest first."""
-    project = Project(folder)
-    found = [
-        each.find(project) for each in FORMATS.values() if each.find and agent in (None, each.agent)
-    ]
-    return heapq.merge(*found, key=lambda transcript: -transcript.updated)
 
 
 def capture_newest(
     folder: Path,
     agent: str | None = None,
+    options: Options = USUAL,
     *,
-    trace: bool = False,
+    session: str | None = None,
     progress: Progress | None = None,
 ) -> Capture:
-    """The newest transcript for `folder` in which the user asked for something."""
-    for transcript in find_transcripts(folder, agent):
+    """The named session of `folder`, or else the likeliest in which something was asked."""
+    if session:
+        return capture_transcript(
+            choosing.named(folder, agent, session), options, progress=progress
+        )
+    for transcript in choosing.likeliest_first(folder, agent):
         try:
-            captured = capture_transcript(transcript, trace=trace, progress=progress)
+            captured = capture_transcript(transcript, options, progress=progress)
         except Refusal as refusal:
             if refusal.reason != "empty_transcript":
                 raise
         else:
-            if "requests" in captured.state:
+            if "requests" in captured.state or captured.briefing:
                 return captured
-    raise none_found(folder, agent)
-
-
-def opening(transcript: Transcript) -> str:
-    """The start of its first request, for a list to pick from. Empty if it has none."""
-    try:
-        with transcript.path.open("rb") as file:
-            source = Source(file, transcript.path, transcript.conversation)
-            for event in FORMATS[transcript.agent].read(source):
-                if isinstance(event, Request) and event.text.strip():
-                    return excerpt(redact(event.text.strip())[0], 44)
-    except (OSError, Refusal):
-        pass
-    return ""
-
-
-def none_found(folder: Path, agent: str | None) -> Refusal:
-    names = " or ".join(FORMATS[each].title for each in AGENTS if agent in (None, each))
-    return Refusal(
-        "no_transcript",
-        f"Found no transcript of {names} for {folder}. Try again from the folder where the agent "
-        "worked, or give its file to `onward save FILE`.",
-    )
+    raise choosing.none_found(folder, agent)
 
 
 def capture_transcript(
-    transcript: Transcript, *, trace: bool = False, progress: Progress | None = None
+    transcript: Transcript,
+    options: Options = USUAL,
+    *,
+    progress: Progress | None = None,
 ) -> Capture:
-    with transcript.path.open("rb", BUFFER) as file:
-        source = Source(file, transcript.path, transcript.conversation, progress)
-        return _capture(source, FORMATS[transcript.agent], trace)
+    with (
+        transcript.path.open("rb", BUFFER) as file,
+        Source(file, transcript.path, transcript.conversation, progress) as source,
+    ):
+        return _capture(source, FORMATS[transcript.agent], options)
 
 
 def capture_file(
     file: BinaryIO,
     path: Path | None = None,
+    options: Options = USUAL,
     *,
     conversation: Choice = None,
-    trace: bool = False,
     progress: Progress | None = None,
 ) -> Capture | None:
     """None if `file`, which must be seekable, may be something else, such as a note or state."""
-    source = Source(file, path, conversation, progress)
-    found = _recognise(source)
-    return _capture(source, found, trace) if found else None
+    with Source(file, path, conversation, progress) as source:
+        found = _recognise(source)
+        return _capture(source, found, options) if found else None
 
 
 def _recognise(source: Source) -> Format | None:
@@ -164,11 +158,11 @@ def unknown_format() -> Refusal:
     )
 
 
-def _capture(source: Source, found: Format, trace: bool) -> Capture:
-    builder = Builder(trace)
-    builder.add(found.read(source))
-    secrets: list[Finding] = []
-    state = builder.state(found.title, secrets, source.long)
+def _capture(source: Source, found: Format, options: Options) -> Capture:
+    turns = Turns(options.trace)
+    turns.add(found.read(source))
+    session, secrets = turns.session(), list[Finding]()
+    state, entries = build(session, found.title, source.long, secrets, options.conversation)
     damaged, unknown = source.skipped["damaged"], source.skipped["unknown"]
     skipped = " and ".join(
         [counted(damaged, "damaged record")] * (damaged > 0)
@@ -183,18 +177,20 @@ def _capture(source: Source, found: Format, trace: bool) -> Capture:
         )
     if skipped:
         state["capture"]["skipped"] = skipped
-    state, attachments = fit(state)
-    if builder.trace:
-        attachments[traces.NAME] = builder.trace.render(builder.live_turns(), secrets)
+    state, attachments = overflow.fit(state)
+    if turns.trace:
+        attachments[traces.NAME] = turns.trace.render(turns.live(), secrets)
     title = excerpt(state["capture"].get("title") or state["objective"], 60)
     taken = f"the {found.title} transcript “{title}” from {source.path or 'standard input'}"
     return Capture(
         state,
         attachments,
         taken,
-        builder.about.folder,
+        session.about.folder,
         secrets,
         damaged,
         unknown,
-        builder.rewound(),
+        session.rewound,
+        entries,
+        session.briefing,
     )

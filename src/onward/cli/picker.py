@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from onward.capture import transcripts
+from onward.capture import choosing
 from onward.capture.readers import FORMATS
 from onward.capture.source import Conversation, Transcript
 from onward.cli.output import say
@@ -22,11 +22,11 @@ _CONVERSATIONS = 30
 def pick_transcript(folder: Path, agent: str | None) -> Transcript:
     titled = (
         (each, title)
-        for each in transcripts.find_transcripts(folder, agent)
-        if (title := transcripts.opening(each))
+        for each in choosing.find_transcripts(folder, agent)
+        if (title := choosing.opening(each))
     )
     if not (found := list(itertools.islice(titled, _TRANSCRIPTS))):
-        raise transcripts.none_found(folder, agent)
+        raise choosing.none_found(folder, agent)
     say(f"Transcripts for {folder}, newest first:")
     for number, (each, title) in enumerate(found, 1):
         say(f"{number:>3}  {_when(each.updated)}  {FORMATS[each.agent].title:<11}  {title}")

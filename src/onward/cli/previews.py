@@ -3,6 +3,7 @@
 from onward.actions import gate
 from onward.actions.action import Action, Plan
 from onward.actions.handoffs import Contribute, Create
+from onward.actions.joining import AddCapture
 from onward.checkout import attaching
 from onward.cli.output import Output, say
 from onward.client.device import Device
@@ -10,7 +11,7 @@ from onward.core.render import render_state
 
 
 async def preview(device: Device, plan: Plan) -> Output:
-    assert isinstance(plan, Create | Contribute)
+    assert isinstance(plan, Create | Contribute | AddCapture)
     state = plan.state if isinstance(plan, Create) else await plan.outcome(device)
     text = f"{render_state(state)}\n\n{attaching.attached(state, plan.attachments)}"
     return Output(state, text.rstrip(), markdown=True)

@@ -10,6 +10,7 @@ from onward.cli.output import Output, json_text, say
 from onward.client import attachments, handoffs
 from onward.client.device import Device
 from onward.client.files import replacing
+from onward.core.budgets import MAX_TOKENS, MIN_TOKENS
 from onward.core.render import UNTRUSTED, render_changes, render_handoff, render_version
 from onward.core.state import SECTIONS, Json
 
@@ -27,7 +28,18 @@ _VERSION = click.IntRange(1)
     metavar="NAME",
     help="Only this section; repeat it for more. A single text section prints bare.",
 )
-@click.option("--attachment", metavar="NAME", help="Print this attachment instead.")
+@click.option(
+    "--budget",
+    type=click.IntRange(MIN_TOKENS, MAX_TOKENS),
+    metavar="TOKENS",
+    help="A briefing of what matters most, within this many tokens of four characters.",
+)
+@click.option("--search", metavar="WORDS", help="The passages that match best.")
+@click.option(
+    "--attachment",
+    metavar="NAME",
+    help="Print this attachment instead. `conversation` is all that was said.",
+)
 @click.option("--output", "-o", type=FILE, help="Write the attachment's exact bytes to a file.")
 @on_device
 async def read(
@@ -35,14 +47,25 @@ async def read(
     link: str,
     version: int | None,
     sections: tuple[str, ...],
+    budget: int | None,
+    search: str | None,
     attachment: str | None,
     output: str | None,
 ) -> Output:
     """Print a handoff as Markdown to paste into any agent."""
+    asked = [budget, search, attachment or sections or None]
+    if sum(each is not None for each in asked) > 1:
+        raise click.UsageError(
+            "--budget and --search go alone, without each other, --section or --attachment."
+        )
     if attachment:
         return await _attachment(device, link, attachment, version, output)
     if output:
         raise click.UsageError("--output needs --attachment. For the rest, use `onward export`.")
+    if budget:
+        return await _briefing(device, link, budget, version)
+    if search is not None:
+        return await _search(device, link, search, version)
     handoff = await handoffs.read(device, link, version)
     left_out = set(SECTIONS) - set(sections or SECTIONS)
     result = {key: value for key, value in handoff.as_result().items() if key not in left_out}
@@ -57,6 +80,25 @@ async def read(
         result["checkout"] = differences(cast(Json, handoff.state), Path.cwd())
         say("\n".join(result["checkout"]))
     return Output({"notice": UNTRUSTED} | result, text, markdown=True)
+
+
+async def _briefing(device: Device, link: str, budget: int, version: int | None) -> Output:
+    from onward.checkout.workspace import differences
+    from onward.client import briefing
+
+    opened = await briefing.opened(device, link, version)
+    text = opened.briefing(budget, differences(opened.state, Path.cwd(), opened.link))
+    return Output({"version": opened.version, "briefing": text}, text)
+
+
+async def _search(device: Device, link: str, words: str, version: int | None) -> Output:
+    from onward.client import briefing
+    from onward.core.search import render
+
+    found = await briefing.find(device, link, words, version)
+    say(f"{found.remark()} {UNTRUSTED}")
+    result = {"notice": UNTRUSTED, "version": found.version, "passages": found.passages}
+    return Output(result | {"message": found.remark()}, render(found.passages), markdown=True)
 
 
 async def _attachment(

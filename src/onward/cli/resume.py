@@ -11,7 +11,7 @@ import click
 
 from onward.actions import captures
 from onward.agents import STARTABLE, briefings
-from onward.capture import transcripts
+from onward.capture import choosing, transcripts
 from onward.checkout.workspace import changes_in, differences
 from onward.cli import progress
 from onward.cli.apply import accept, offered
@@ -22,6 +22,7 @@ from onward.client import handoffs
 from onward.client.device import Device
 from onward.client.known import is_reference
 from onward.core import secrets
+from onward.core.budgets import DEFAULT_TOKENS, MAX_TOKENS, MIN_TOKENS
 from onward.core.refusal import Refusal
 from onward.core.state import Json
 
@@ -38,11 +39,18 @@ from onward.core.state import Json
 @click.option(
     "--from",
     "source",
-    type=click.Choice(transcripts.AGENTS, case_sensitive=False),
+    type=click.Choice(choosing.AGENTS, case_sensitive=False),
     help="In place of LINK: this agent's newest transcript for this folder.",
 )
 @click.option("--apply", is_flag=True, help="Apply the handoff's changes first, without asking.")
 @click.option("--worktree", is_flag=True, help="Apply them in a new worktree, and start there.")
+@click.option(
+    "--budget",
+    type=click.IntRange(MIN_TOKENS, MAX_TOKENS),
+    default=DEFAULT_TOKENS,
+    metavar="TOKENS",
+    help=f"The briefing's size. Default: {DEFAULT_TOKENS}.",
+)
 @click.option("--dry-run", is_flag=True, help="Print the briefing and start nothing.")
 @on_device
 async def resume(
@@ -52,6 +60,7 @@ async def resume(
     source: str | None,
     apply: bool,
     worktree: bool,
+    budget: int,
     dry_run: bool,
 ) -> Output | None:
     """Start an agent in this folder, briefed on a handoff or on another agent's transcript.
@@ -70,13 +79,15 @@ async def resume(
     folder = Path.cwd()
     if source:
         with progress.reading() as shown:
-            captured = transcripts.capture_newest(folder, source, progress=shown)
+            captured = transcripts.capture_newest(
+                folder, source, captures.options(device), progress=shown
+            )
         document = captures.as_document(captured, folder)
         say("\n".join(document.remarks))
-        briefing = briefings.of_capture(document)
+        briefing = briefings.of_capture(document, budget)
     else:
         link = words[0] if words[0] != "-" else _asked()
-        briefing, folder = await _from_link(device, link, apply, worktree, dry_run)
+        briefing, folder = await _from_link(device, link, apply, worktree, dry_run, budget)
     if dry_run:
         return Output({"status": "shown", "briefing": briefing.text}, briefing.text, markdown=True)
     file = briefings.write(briefing, STARTABLE[agent], folder)
@@ -100,7 +111,7 @@ def _asked() -> str:
 
 
 async def _from_link(
-    device: Device, link: str, apply: bool, worktree: bool, dry_run: bool
+    device: Device, link: str, apply: bool, worktree: bool, dry_run: bool, budget: int
 ) -> tuple[briefings.Briefing, Path]:
     handoff = await handoffs.read(device, link)
     state, folder = cast(Json, handoff.state), Path.cwd()
@@ -120,7 +131,7 @@ async def _from_link(
                 remarks = ["This checkout has the sender's unpushed work.", *offer.warnings]
     if not remarks and (lines := differences(state, folder)):
         say("\n".join(lines))
-    return await briefings.of_handoff(device, link, handoff, folder, remarks), folder
+    return await briefings.of_handoff(device, link, handoff, folder, remarks, budget), folder
 
 
 def _start(command: list[str], folder: Path) -> None:

@@ -8,7 +8,8 @@ from onward.actions import captures, gate
 from onward.actions.action import Plan
 from onward.actions.documents import Save
 from onward.capture import transcripts
-from onward.capture.transcripts import AGENTS, Capture
+from onward.capture.choosing import AGENTS
+from onward.capture.transcripts import Capture, Options
 from onward.cli import picker, previews, progress
 from onward.cli.device import FILE, on_device, request_id_option, written
 from onward.cli.output import Output
@@ -27,6 +28,12 @@ from onward.core.refusal import Refusal
     "agent",
     type=click.Choice(AGENTS, case_sensitive=False),
     help="Take only this agent's transcripts.",
+)
+@click.option("--session", metavar="ID", help="Take this session of this folder, not the newest.")
+@click.option(
+    "--with-conversation/--no-conversation",
+    default=None,
+    help="Attach all that was said, or leave it out. Default: the setting, which starts as on.",
 )
 @click.option(
     "--conversation",
@@ -50,6 +57,8 @@ async def save(
     file: str | None,
     last: bool,
     agent: str | None,
+    session: str | None,
+    with_conversation: bool | None,
     conversation: str | None,
     to: str | None,
     trace: bool,
@@ -64,11 +73,11 @@ async def save(
     """Save FILE, or an agent's transcript, as a new handoff and print its link.
 
     FILE is a Markdown note, handoff state as JSON, an Onward or Handback export, a transcript of
-    Claude Code, Codex CLI, Gemini CLI or OpenCode, an export of ChatGPT or Claude.ai, or - for
+    Claude Code, Codex CLI, Gemini CLI, OpenCode or Pi, an export of ChatGPT or Claude.ai, or - for
     standard input. With no FILE, pick among this folder's transcripts and see what would be saved.
     """
-    if file and (last or agent):
-        raise click.UsageError("Give FILE, or --last and --from, but not both.")
+    if file and (last or agent or session):
+        raise click.UsageError("Give FILE, or --last, --from and --session, but not both.")
     if conversation and not file:
         raise click.UsageError("--conversation picks from an export. Give its FILE too.")
     if to and space:
@@ -77,11 +86,12 @@ async def save(
         raise click.UsageError("--to keeps the handoff's retention. Use `onward retention`.")
     if since and not with_changes:
         raise click.UsageError("--since says where the changes start. Give --with-changes too.")
-    asks = not (file or last) and can_ask()
-    if not (file or last or agent or asks):
+    asks = not (file or last or session) and can_ask()
+    if not (file or last or agent or session or asks):
         raise click.UsageError("Give FILE, or --last for this folder's newest transcript.")
 
-    taken = _take(file, agent, conversation, trace, asks)
+    options = captures.options(device, with_conversation, trace)
+    taken = _take(file, agent, session, conversation, options, asks)
     captured = taken if isinstance(taken, Capture) else None
     folder = None if file else Path.cwd()
     document = captures.as_document(taken, folder, not to) if isinstance(taken, Capture) else taken
@@ -114,15 +124,22 @@ async def save(
 
 
 def _take(
-    file: str | None, agent: str | None, conversation: str | None, trace: bool, asks: bool
+    file: str | None,
+    agent: str | None,
+    session: str | None,
+    conversation: str | None,
+    options: Options,
+    asks: bool,
 ) -> Capture | Imported:
     picked = picker.pick_transcript(Path.cwd(), agent) if asks else None
     with progress.reading() as shown:
         if picked:
-            return transcripts.capture_transcript(picked, trace=trace, progress=shown)
+            return transcripts.capture_transcript(picked, options, progress=shown)
         if not file:
-            return transcripts.capture_newest(Path.cwd(), agent, trace=trace, progress=shown)
+            return transcripts.capture_newest(
+                Path.cwd(), agent, options, session=session, progress=shown
+            )
         choice = conversation or (picker.pick_conversation if can_ask() else None)
         path = None if file == "-" else Path(file)
         with click.open_file(str(path or "-"), "rb") as stream:
-            return captures.read_file(stream, path, choice, trace, shown)
+            return captures.read_file(stream, path, choice, options, shown)

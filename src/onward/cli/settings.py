@@ -20,13 +20,26 @@ from onward.client.device import Device
     help="Hold every write not made at a terminal for approval. Off needs a terminal.",
 )
 @click.option("--name", help="The author that your versions record.")
+@click.option(
+    "--conversation",
+    type=click.Choice(["on", "off"]),
+    help="Whether a captured transcript brings all that was said in it.",
+)
 @on_device
 async def settings(
-    device: Device, retention: str | None, gate: str | None, name: str | None
+    device: Device,
+    retention: str | None,
+    gate: str | None,
+    name: str | None,
+    conversation: str | None,
 ) -> Output:
     """Show this device's settings, changing those given."""
     approval = gate == "on" if gate else None
-    await submit(device, Configure(retention=retention, require_approval=approval, name=name))
+    attaches = conversation == "on" if conversation else None
+    await submit(
+        device,
+        Configure(retention=retention, require_approval=approval, name=name, conversation=attaches),
+    )
     live = device.settings
     if gate == "on":
         say("The gate restrains tools. It cannot restrain an agent that has a shell.")
@@ -35,6 +48,7 @@ async def settings(
         f"gate       {'on' if live.require_approval else 'off'}",
         f"name       {live.name or '(none)'}",
         f"relay      {device.chosen_relay or 'embedded'}",
+        f"capture    {'with' if live.conversation else 'without'} the conversation",
     ]
     shown = msgspec.to_builtins(live) | {"relay": device.chosen_relay or ""}
     return Output({"status": "ok", "settings": shown}, "\n".join(lines))

@@ -20,12 +20,16 @@ _UNNAMED = {"human": "a person", "cli": "a script"}
 
 
 class Settings(msgspec.Struct, frozen=True, rename="camel"):
-    """This device's choices. `retention_days` is 0 for never; no `relay` means the embedded one."""
+    """This device's choices. `retention_days` is 0 for never; no `relay` means the embedded one.
+
+    `conversation` is whether a capture attaches all that was said.
+    """
 
     retention_days: int = DEFAULT_DAYS
     require_approval: bool = False
     name: str = ""
     relay: str = ""
+    conversation: bool = True
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,9 @@ class Operation(TypedDict, total=False):
     mediaType: Text
     size: int
     sha256: str
+    session: Text
+    conclusion: Text
+    digest: Text
 
 
 Operations = Annotated[list[Operation], Meta(max_length=MAX_OPERATIONS)]

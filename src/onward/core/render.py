@@ -6,10 +6,11 @@ from typing import Any, cast
 
 import msgspec
 
+from onward.core import conversation, hops
 from onward.core.diff import Change
-from onward.core.overview import read_requests
+from onward.core.overview import BINDING, read_requests
 from onward.core.results import Handoff, Version
-from onward.core.state import SECTIONS, Json, Section
+from onward.core.state import SECTIONS, Json, Section, Stop
 from onward.core.text import excerpt
 from onward.core.unknown import NEWER, as_text, section_named, unknown_part, unknown_sections
 
@@ -42,9 +43,13 @@ def render_handoff(handoff: Handoff, names: Collection[str] = SECTIONS) -> str:
     if written.note:
         facts.append(f"This version's note: {excerpt(written.note, 400)}")
     if "requests" in names and state.get("requests"):
-        facts.append(read_requests(len(state["requests"])))
+        facts += [read_requests(len(state["requests"])), BINDING]
     if "attachments" in names and state.get("attachments"):
         facts.append("`onward read LINK --attachment NAME` prints an attachment.")
+    if "attachments" in names and conversation.listed(state):
+        facts.append(
+            "`--budget TOKENS` adds what the agent learned, and `--search WORDS` finds it."
+        )
     title = f"# Handoff, version {handoff.version} of {handoff.current_version}"
     text = "\n\n".join(
         [title, "\n".join(f"> {fact}" for fact in facts), render_state(state, names)]
@@ -68,17 +73,18 @@ def _author(version: Version) -> str:
 
 
 def render_state(state: Json, names: Collection[str] = SECTIONS) -> str:
-    blocks = []
+    blocks, agents = [], hops.agents_of(state)
     for name, section in SECTIONS.items():
         if name == "markdown" and SECTIONS.keys() <= set(names) and unknown_sections(state):
             blocks.append(f"## {NEWER}\n\n{as_text(unknown_sections(state))}")
         if name not in names or not (value := state.get(name)):
             continue
         if section.shape == "list":
-            value = "\n".join(_bullet(render_item(section, item)) for item in value)
+            value = "\n".join(_bullet(render_item(section, item, agents)) for item in value)
         elif section.shape == "record":
             known, newer = _apart(section, value)
-            facts = [f"{key}: {text}" for key, text in known.items() if key != "derivedObjective"]
+            order = Stop.__annotations__ if name == "stop" else known
+            facts = [f"{k}: {known[k]}" for k in order if k in known and k != "derivedObjective"]
             value = "\n".join(map(_bullet, facts + newer))
         elif name == "objective" and value == state.get("capture", {}).get("derivedObjective"):
             value += f"\n\n({DERIVED})"
@@ -96,7 +102,8 @@ def _apart(section: Section, fields: Json) -> tuple[Json, list[str]]:
     return known, [f"{NEWER}: {as_text(unknown)}"] if unknown else []
 
 
-def render_item(section: Section, item: Json) -> str:
+def render_item(section: Section, item: Json, agents: dict[int, str] | None = None) -> str:
+    """With the `agents` of several hops, an item says which it is from."""
     item, newer = _apart(section, item)
     words = []
     if section.name == "tasks":
@@ -108,7 +115,12 @@ def render_item(section: Section, item: Json) -> str:
     ]
     text = item[section.primary]
     first, newline, rest = text.partition("\n")
-    marks = ", ".join(filter(None, [BASES.get(str(item.get("basis"))), f"id {item['id']}"]))
+    hop = (
+        hops.label(hops.hop_of(item), agents)
+        if agents and len(agents) > 1 and hops.letter_of(item)
+        else ""
+    )
+    marks = ", ".join(filter(None, [BASES.get(str(item.get("basis"))), hop, f"id {item['id']}"]))
     details = [
         f"\nOutput:\n{fenced(str(value))}"
         if key == "output" and "\n" in str(value)

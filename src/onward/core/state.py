@@ -103,6 +103,30 @@ class Captured(TypedDict, total=False):
     derivedObjective: Annotated[Text, about("The objective as code derived it, if it did.")]
 
 
+class Stop(TypedDict, total=False):
+    """Where the latest captured session stopped."""
+
+    hop: Annotated[Text, about("The id of that session's hop.")]
+    status: Annotated[Text, about("unfinished, waiting (for the user) or answered.")]
+    reason: Annotated[Text, about("Why it ended.")]
+    request: Annotated[Text, about("The request being worked on.")]
+    answering: Annotated[Text, about("What the agent had said, if that request is a reply.")]
+    done: Annotated[Text, about("What was done since that request.")]
+    check: Annotated[Text, about("The latest check or error, and how it ended.")]
+    output: Text
+    question: Annotated[Text, about("What the user has yet to answer.")]
+    git: Annotated[Text, about("An unfinished merge, rebase or the like.")]
+
+
+class Hop(Item, total=False):
+    """One captured session."""
+
+    agent: Required[Name]
+    session: Text
+    conclusion: Annotated[Text, about("The start of its last message: a claim.")]
+    digest: Text
+
+
 class Authored(TypedDict, total=False):
     """The sections that people and agents write, less the open questions."""
 
@@ -131,6 +155,8 @@ class State(Authored, total=False):
     attachments: Annotated[list[Attachment], _LIST]
     workspace: Workspace
     capture: Captured
+    stop: Stop
+    hops: Annotated[list[Hop], _LIST, about("The sessions that worked on it, oldest first.")]
 
 
 class Section(NamedTuple):
@@ -147,12 +173,13 @@ class Section(NamedTuple):
     defaults: tuple[tuple[str, str], ...] = ()
 
 
-# In reading order: the objective and the constraints lead.
+# In reading order: the objective, the constraints and where it stopped lead.
 SECTIONS = {
     section.name: section
     for section in (
         Section("objective", "Objective", "text", "objective"),
         Section("constraints", "Constraints", "list", "constraint", "text", (("kind", "must"),)),
+        Section("stop", "Where it stopped", "record", "stop"),
         Section("handoffNote", "Handoff note", "text", "handoff_note"),
         Section("summary", "Summary", "text", "summary"),
         Section("tasks", "Tasks", "list", "task", "title", (("status", "todo"),)),
@@ -164,6 +191,7 @@ SECTIONS = {
         Section("commands", "Commands", "list", "command", "command", (("outcome", "unknown"),)),
         Section("workspace", "Workspace", "record", "workspace"),
         Section("capture", "Captured from", "record", "capture"),
+        Section("hops", "Hops", "list", "hop", "agent"),
         Section("sources", "Sources", "list", "source", "title"),
         Section("attachments", "Attachments", "list", "attachment", "name"),
         Section("markdown", "Document", "text", "markdown"),

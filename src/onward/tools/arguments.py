@@ -4,10 +4,12 @@ from typing import Annotated, Literal, Required, TypedDict
 
 from msgspec import Meta
 
+from onward.core.budgets import MAX_TOKENS, MIN_TOKENS
 from onward.core.operations import Operations
 from onward.core.overview import Overview
 from onward.core.results import Access, Expiry, Listed, Version
 from onward.core.retention import MAX_DAYS
+from onward.core.search import Passage
 from onward.core.state import MAX_ITEMS, SECTIONS, Authored, Name, Text, about
 
 RetentionDays = Annotated[
@@ -76,8 +78,13 @@ class ChangeSettings(TypedDict, total=False):
     requireApproval: Annotated[bool, about("true turns the gate on. false is always refused.")]
 
 
-class ReadHandoff(Linked, Reading):
-    pass
+class ReadHandoff(Linked, Reading, total=False):
+    budget: Annotated[
+        int,
+        Meta(ge=MIN_TOKENS, le=MAX_TOKENS),
+        about("To continue the work: a briefing within this many tokens, such as 8000."),
+    ]
+    query: Annotated[str, about("Words to search all of it for.")]
 
 
 class StageContribution(Linked, Contribution):
@@ -110,6 +117,11 @@ class ReadResult(TypedDict):
             "Join the parts; those of an item share its id."
         ),
     ]
+
+
+class Excerpts(TypedDict):
+    briefing: Annotated[str, about("With budget: Markdown, whole in this one result.")]
+    passages: Annotated[list[Passage], about("With query: the best first.")]
 
 
 class StaleBase(TypedDict):

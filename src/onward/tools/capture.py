@@ -6,7 +6,7 @@ from typing import Annotated, Required
 from msgspec import Meta
 
 from onward.actions.documents import Capture
-from onward.capture.transcripts import AGENTS
+from onward.capture.choosing import AGENTS
 from onward.core.results import Receipt
 from onward.core.state import Json, Text, about
 from onward.tools import arguments, handoffs
@@ -18,6 +18,8 @@ Agent = Annotated[str, Meta(extra_json_schema={"enum": list(AGENTS)})]
 class _Saving(arguments.WithChanges, total=False):
     note: Annotated[Text, about("A line for the history.")]
     space: Annotated[str, about("A space to save it in.")]
+    session: Annotated[Text, about("The transcript's session id, if several are at work.")]
+    withConversation: Annotated[bool, about("false leaves out the conversation.")]
 
 
 class CaptureHandoff(_Saving, total=False):
@@ -38,10 +40,15 @@ class StageHandoff(arguments.StageHandoff, _Saving, total=False):
     ]
 
 
+def _options(given: CaptureHandoff | StageHandoff) -> Json:
+    taken = {"session": given.get("session"), "with_conversation": given.get("withConversation")}
+    return handoffs.saving(given) | taken
+
+
 async def _capture_handoff(session: Session, given: CaptureHandoff) -> Json:
     to, trace = given.get("link", ""), given.get("trace", False)
     return await session.submit(
-        Capture(agent=given["agent"], to=to, trace=trace, **handoffs.saving(given))
+        Capture(agent=given["agent"], to=to, trace=trace, **_options(given))
     )
 
 
@@ -49,7 +56,7 @@ async def _stage_handoff(session: Session, given: StageHandoff) -> Json:
     if "captureFrom" not in given:
         return await handoffs.STAGE_HANDOFF.run(session, given)
     agent, authored = given["captureFrom"], handoffs.authored(given)
-    return await session.submit(Capture(agent=agent, authored=authored, **handoffs.saving(given)))
+    return await session.submit(Capture(agent=agent, authored=authored, **_options(given)))
 
 
 STAGE_HANDOFF = replace(
@@ -63,8 +70,8 @@ CAPTURE_HANDOFF = Tool(
     "capture_handoff",
     "Take over another agent's work",
     "For \"continue Claude's work\": save an agent's newest transcript for this folder as a "
-    "handoff, with secrets removed. Then call read_handoff with the reference as link, and read "
-    "every request before you act. On status pending, the person has to approve first.",
+    "handoff, with secrets removed. Then call read_handoff with the reference as link and "
+    "budget 8000. On status pending, the person has to approve first.",
     CaptureHandoff,
     (Receipt, arguments.StaleBase),
     _capture_handoff,

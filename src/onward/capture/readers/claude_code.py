@@ -11,7 +11,20 @@ from msgspec.json import Decoder
 
 from onward.capture import events
 from onward.capture.damage import loosely, text_of
-from onward.capture.events import About, Event, Message, Plan, Request, Step, Stopped, Turn, string
+from onward.capture.events import (
+    About,
+    Asked,
+    Event,
+    Given,
+    Message,
+    Plan,
+    Request,
+    Step,
+    Stopped,
+    Turn,
+    string,
+)
+from onward.capture.readers import claude_text
 from onward.capture.source import Format, Project, Source, Transcript, newest_first, records_at
 
 
@@ -28,6 +41,14 @@ class _Input(Struct, gc=False):
     subject: Any = None
     taskId: Any = None
     status: Any = None
+    skill: Any = None
+    questions: Any = None
+    id: Any = None
+    query: Any = None
+    content: Any = None
+    new_string: Any = None
+    old_string: Raw = Raw()
+    edits: Any = None
 
 
 class _Block(Struct, gc=False):
@@ -44,6 +65,7 @@ class _Block(Struct, gc=False):
 class _Message(Struct, gc=False):
     content: str | list[_Block] = ""
     model: str | None = None
+    stop_reason: str | None = None
 
 
 class _Attachment(Struct, gc=False):
@@ -59,6 +81,8 @@ class _Record(Struct, gc=False):
     parentUuid: str | None = "unstated"
     sessionId: str | None = None
     cwd: str | None = None
+    entrypoint: str | None = None
+    sourceToolUseID: str | None = None
     message: _Message | str | None = None
     attachment: _Attachment | None = None
     toolUseResult: Raw = Raw()
@@ -82,23 +106,18 @@ _RECORDS, _EDITED = Decoder(_Record), Decoder(_Edited)
 _IGNORED = re.compile(
     "system|progress|summary|queue-operation|last-prompt|file-history-.*|tag|pr-link|.*mode"
     "|agent-.*|attribution-snapshot|worktree-state|content-replacement|.*-title"
-    "|api-request.*|atis-latch|tools-used"
+    "|api-request.*|atis-latch|tools-used|call-started|cost-state|frame-link|continued-in"
 )
 _EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
-_TAG = (
-    r"system-reminder|ide_\w+|local-command-\w+|bash-std\w+|task-notification|teammate-message"
-    r"|(?:user-prompt-submit|session-start|stop|\w+-tool-use)-hook"
-)
-# Further into a prompt, a tag that is never closed is one that the user wrote about.
-_INJECTED = re.compile(
-    rf"(?:\A|(?<=\n))\s{{0,99}}<({_TAG})\b[^>\n]{{0,999}}>(?:(?!<\1).)*?</\1>\s*"
-    r"| ?<system-reminder>(?:(?!</?system-reminder>).)*+</system-reminder>\s*\Z"
-    rf"|\A\s*<(?:{_TAG})\b[^>\n]*>.*",
-    re.S,
-)
-_SLASH = re.compile(r"<command-(name|args)>(.*?)</command-\1>", re.S)
-# These work the program, and ask nothing of the agent.
-_BUILT_IN = re.compile(r"/(?:model|effort|resume|rename|export|add-dir|config|mcp|plugin|theme)")
+_ACTIONS: dict[str, events.Action] = {
+    "Read": "read",
+    "NotebookRead": "read",
+    "Grep": "search",
+    "Glob": "search",
+}
+_BOOKKEEPING = ("TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet")
+_IN_BACKGROUND = (b'"Command running in background', b'"Command was manually backgrounded')
+_ABOVE_BYTES = 12_000
 _FEEDBACK = re.compile(
     r"To tell you how to proceed, the user said:\s*(.*?)(?:\n\nNote: The .*)?\Z", re.S
 )
@@ -118,6 +137,9 @@ class _Reader:
         # would lose parallel tool calls, and everything before a missing parent.
         self.forks: dict[str | None, int | None] = {}
         self.last: _Record | None = None
+        # The latest record with the user's text, and that text, which the next record may expand.
+        self.said: tuple[_Record | None, str] = None, ""
+        self.skills: dict[str, str] = {}
 
     def read(self, record: _Record) -> Iterator[Event]:
         message = record.message
@@ -145,13 +167,15 @@ class _Reader:
         for block in [_Block("text", content)] if isinstance(content, str) else content:
             if block.type == "tool_use":
                 self.calls[block.id] = block
+                if block.name == "Skill":
+                    self.skills[block.id] = string(_input(block).skill, _input(block).command)
             elif block.type != "text" or not block.text:
                 continue
             elif record.isApiErrorMessage:
                 yield Stopped(block.text)
             elif message.model != "<synthetic>":
                 self.forks.setdefault(record.uuid, self.turn)
-                yield Message(block.text)
+                yield Message(block.text, _CLOSES.get(message.stop_reason))
 
     def _queued(self, record: _Record) -> Iterator[Request]:
         if (
@@ -160,12 +184,13 @@ class _Reader:
             and attachment.commandMode in (None, "prompt")
             and _by_human(attachment.origin)
             and record.uuid not in self.prompts
-            and (text := _typed([text_of(attachment.prompt)]))
+            and (text := claude_text.typed([text_of(attachment.prompt)]))
         ):
             self.prompts.add(record.uuid or f"prompt {len(self.prompts)}")
             yield Request(text)
 
     def _user(self, record: _Record, texts: list[str]) -> Iterator[Event]:
+        (earlier, before), self.said = self.said, (record, texts[0])
         if record.isCompactSummary:
             yield events.Summary("\n".join(texts))
         elif texts[0].startswith("[Request interrupted by user"):
@@ -174,14 +199,33 @@ class _Reader:
             if texts[1:]:
                 yield from self._user(record, texts[1:])
                 return
-        elif not record.isMeta and _by_human(record.origin) and (text := _typed(texts)):
+        elif record.isMeta:
+            yield from self._loaded(record, "\n".join(texts), earlier, before)
+        elif _by_human(record.origin) and (text := claude_text.typed(texts)):
             # Resuming can write earlier records again.
             if record.uuid not in self.prompts:
                 yield from self.unanswered()
                 yield self._next_turn(record)
                 yield Request(text, "plan" if text.startswith(_APPROVED) else "prompt")
             return
+        elif aside := claude_text.aside(texts[0], before):
+            yield aside
         self.passes(record)
+
+    def _loaded(
+        self, record: _Record, text: str, earlier: _Record | None, before: str
+    ) -> Iterator[Event]:
+        """What a skill or a slash command told the agent to do."""
+        name, words = claude_text.slash_command(before)
+        if record.sourceToolUseID in self.skills:
+            yield Given("instructions", f"skill {self.skills.pop(record.sourceToolUseID)}", text)
+        elif name and earlier and earlier is self.last and not text.startswith("<local-command"):
+            # Only now is it known that the bare command was a request.
+            if not words and earlier.uuid not in self.prompts:
+                yield self._next_turn(earlier)
+                self.forks[earlier.uuid] = self.turn
+                yield Request(name)
+            yield Given("instructions", name, text)
 
     def passes(self, record: _Record) -> None:
         """A record that can lie between the end of one turn and the next prompt."""
@@ -205,9 +249,16 @@ class _Reader:
             # A plan needs no result to be the agent's last.
             if call.name == "TodoWrite":
                 yield events.plan(_input(call).todos, "content")
-            yield _step(call)
+            if call.name == "AskUserQuestion":
+                yield events.asked(_input(call).questions)
+            elif call.name == "ExitPlanMode":
+                yield Given("plan", "proposed, not approved", string(_input(call).plan))
+                yield Asked("Do you approve the plan that the agent proposed?")
+            else:
+                yield _step(call)
 
 
+_CLOSES: dict[str | None, bool] = {"end_turn": True, "tool_use": False}
 _APPROVED = "Implement the following plan"
 
 
@@ -217,15 +268,6 @@ def _parent(record: _Record) -> str:
 
 def _by_human(origin: Any) -> bool:
     return not isinstance(origin, dict) or origin.get("kind") == "human"
-
-
-def _typed(texts: list[str]) -> str:
-    text = "\n".join(filter(None, (_INJECTED.sub("", t) if "<" in t else t for t in texts)))
-    if text.lstrip().startswith(("<command-name>", "<command-message>")):
-        parts = dict(_SLASH.findall(text))
-        name, words = parts.get("name", ""), parts.get("args", "").strip()
-        return f"{name} {words}" if words and not _BUILT_IN.fullmatch(name) else ""
-    return "" if text.startswith("<bash-input>") or text.isspace() else text
 
 
 def _edit_with_no_call(result: _Block, record: _Record) -> Iterator[Step]:
@@ -249,7 +291,18 @@ def _step(call: _Block) -> Step:
     if call.name in ("Bash", "PowerShell"):
         return Step(call.id, call.name, command=string(given.command))
     path = string(given.file_path, given.notebook_path)
-    return Step(call.id, call.name, path or string(given.pattern, given.url, given.description))
+    target = path or string(given.pattern, given.url, given.description, given.query, given.id)
+    return Step(call.id, call.name, target, action=events.action_of(call.name, _ACTIONS))
+
+
+def _above(record: _Record, old: Raw) -> str:
+    """The lines before an edit's place. The whole file is in the result, and stays undecoded."""
+    details = bytes(record.toolUseResult)
+    start = details.find(b'"originalFile":') + len(b'"originalFile":"')
+    if len(old) < 3 or (at := details.find(bytes(old)[1:-1][:300], start)) < 0:
+        return ""
+    text = details[max(at - _ABOVE_BYTES, start) : at].decode(errors="ignore")
+    return text.replace("\\n", "\n").replace("\\t", "\t")
 
 
 def _finished(call: _Block, result: _Block, record: _Record) -> Iterator[Event]:
@@ -260,15 +313,24 @@ def _finished(call: _Block, result: _Block, record: _Record) -> Iterator[Event]:
         refused = not opening.startswith(b'"Exit code') and _REFUSED.search(opening)
         step.outcome = "refused" if refused else "failed"
         yield step
+        if call.name == "ExitPlanMode":
+            yield Given("plan", "rejected by the user", string(given.plan))
         if refused and (said := _FEEDBACK.search(text_of(result.content))):
             yield Request(said[1])
         return
-    step.outcome = "unknown" if given.run_in_background else "passed"
+    is_running = given.run_in_background or opening.startswith(_IN_BACKGROUND)
+    step.outcome = "unknown" if is_running else "passed"
     if call.name in _EDITORS:
         step.edits = ((step.target, "added" if b"File created" in opening else "changed"),)
-    yield step
+        several = "\n".join(string(each.get("new_string")) for each in events.objects(given.edits))
+        step.code = string(given.new_string, given.content, several)
+        step.above = _above(record, given.old_string)
+    if call.name not in _BOOKKEEPING:
+        yield step
     if call.name == "TodoWrite":
         yield events.plan(given.todos, "content")
+    elif call.name in ("Task", "Agent"):
+        yield claude_text.report(string(given.description), text_of(result.content))
     elif call.name in ("TaskCreate", "TaskUpdate", "AskUserQuestion", "ExitPlanMode"):
         details = loosely(record.toolUseResult)
         yield from _decided(call, details if isinstance(details, dict) else {}, result)
@@ -302,7 +364,7 @@ def _delegated(sub_agent: _Reader, record: _Record) -> Iterator[Step]:
 
 def read(source: Source) -> Iterator[Event]:
     main, sub_agents = _Reader(), _Reader()
-    folder = model = None
+    folder = model = session = None
     for record in source.lines(_RECORDS):
         kind = record.type
         if record.isSidechain:
@@ -312,6 +374,8 @@ def read(source: Source) -> Iterator[Event]:
         elif kind in ("user", "assistant", "attachment"):
             if record.cwd and not folder:
                 yield About(folder := record.cwd)
+            if record.sessionId != session:
+                yield About(session=(session := record.sessionId))
             used = record.message.model if isinstance(record.message, _Message) else None
             if used and used not in (model, "<synthetic>"):
                 yield About(model=(model := used))
@@ -336,7 +400,8 @@ def find(project: Project) -> Iterator[Transcript]:
         if not transcript.path.name.startswith("agent-"):
             first = next((each for each in records_at(transcript.path, _RECORDS) if each.cwd), None)
             if first and project.includes(first.cwd):
-                yield transcript
+                is_scripted = (first.entrypoint or "").startswith("sdk")
+                yield transcript._replace(session=transcript.path.stem, scripted=is_scripted)
 
 
 FORMAT = Format(

@@ -1,21 +1,21 @@
 """Codex CLI: lines of `{type, payload}`, in which one fact can be written up to three times."""
 
-import os
 import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 from onward.capture import events
 from onward.capture.damage import loosely, text_of
-from onward.capture.events import About, Event, Message, Request, Step, Stopped, Turn, string
+from onward.capture.events import About, Event, Given, Message, Request, Step, Stopped, Turn, string
+from onward.capture.readers import codex_files, codex_scripts
 from onward.capture.shell import patch_edits
-from onward.capture.source import Format, Project, Source, Transcript, newest_first, records_at
+from onward.capture.source import Format, Source
 
 
 class _Change(Struct, gc=False):
@@ -39,6 +39,9 @@ class _Payload(Struct, gc=False):
     message: Any = None
     text: Any = None
     reason: Any = None
+    goal: Any = None
+    history_base: Any = None
+    phase: str | None = None
     error: Any = None
     source: Any = None
     status: Any = None
@@ -62,13 +65,15 @@ class _Record(Struct, gc=False):
 
 
 _RECORDS = Decoder(_Record, strict=False)
-_IGNORED = ("world_state", "inter_agent_communication_metadata", "inter_agent_communication")
+_NEWER = "token_usage_record|additional_tools|retained_context|security_risk_score|realtime_item"
+_IGNORED = re.compile(f"world_state|inter_agent_communication.*|{_NEWER}")
 _IGNORED_PAYLOADS = re.compile(
     "message|agent_.*|collab_.*|sub_agent.*|task_started|turn_.*|thread_.*|context_compacted"
     "|compaction.*|.*_review_mode|guardian_.*|undo_.*|ghost_snapshot|item_started|plan_update"
     "|(?:dynamic_tool|mcp_tool|tool_search|web_search|view_image|image_generation)_.*|.*_begin"
     "|.*_request|.*warning|stream_error|background_event|session_configured|Reasoning|Extension"
-    "|McpToolCall|WebSearch|ContextCompaction|Image(?:View|Generation)"
+    "|McpToolCall|WebSearch|ContextCompaction|Image(?:View|Generation)|Collab.*|SubAgent.*|HookPrompt"
+    f"|{_NEWER}"
 )
 _SHELLS = ("exec_command", "shell", "shell_command", "container.exec", "local_shell")
 _CHANGES: dict[str, events.Change] = {"add": "added", "delete": "deleted"}
@@ -82,6 +87,13 @@ _WRAPPED = re.compile(r"\s*<([a-z]+_[a-z_]+)[^>\n]*>.*</\1>\s*", re.S)
 _FROM_EDITOR = re.compile(
     r"\s*# (?:Context from my IDE|Files mentioned).*?## My request.*?:\n", re.S
 )
+_OBJECTIVE = re.compile(
+    r'<codex_internal_context source="goal">.*?<objective>(.*?)</objective>', re.S
+)
+_GIVEN = re.compile(r"\s*<(skill|subagent_notification|user_shell_command)>(.*)</\1>\s*", re.S)
+_COMPACTED = re.compile(r"\AAnother language model started[^\n]*\n")
+_CLOSES: dict[str | None, bool] = {"final_answer": True, "commentary": False}
+_SCRIPT_RESULT = re.compile(r'\{"[^\n]*"output"\s*:[^\n]*\}')
 _EXIT = re.compile(rb"(?:exited with code|Exit code:) (-?\d+)|running with session ID (\d+)")
 _EXIT_FIELD = re.compile(rb'"exit_code\\?": ?(-?\d+)')
 _REFUSED = re.compile(rb"rejected by user|rejected: |aborted by user")
@@ -99,7 +111,11 @@ class _Reader:
         self.running: dict[str, Step] = {}
         # Its exit code can be told after its output.
         self.answered = Step("", "")
-        self.proposal = ""
+        self.proposal = self.goal = ""
+        # The steps of each script that runs, until an event tells of them.
+        self.scripts: dict[str, list[Step]] = {}
+        # Held back, since a compaction writes its summary as a message first.
+        self.said: Message | None = None
 
     def prompt(self, way: str, text: str) -> Iterator[Event]:
         if self.is_sub_agent or not text.strip() or _INJECTED.match(text):
@@ -119,35 +135,92 @@ class _Reader:
 
     def user_item(self, item: _Payload) -> Iterator[Event]:
         blocks = [string(each.get("text")) for each in events.objects(loosely(item.content))]
+        for text in blocks:
+            if goal := _OBJECTIVE.match(text):
+                yield from self.set_goal(goal[1])
+            elif given := _GIVEN.fullmatch(text):
+                yield _given(given[1], given[2].strip())
         typed = [t for t in blocks if t and not (_INJECTED.match(t) or _WRAPPED.fullmatch(t))]
-        return self.prompt("response", "\n".join(typed))
+        yield from self.prompt("response", "\n".join(typed))
+
+    def set_goal(self, objective: str) -> Iterator[Event]:
+        """Codex repeats a goal at every turn."""
+        if (objective := objective.strip()) and objective != self.goal:
+            self.goal = objective
+            yield from self.prompt("goal", objective)
 
     def call(self, item: _Payload) -> Iterator[Event]:
         self.told.clear()
         name, given = item.name or "local_shell", item.arguments or item.input or item.action
+        key = item.call_id or ""
+        if name == "exec" and isinstance(given, str) and "tools." in given:
+            self.scripts[key] = []
+            for number, (tool, arguments) in enumerate(codex_scripts.calls(given)):
+                if tool == "update_plan":
+                    yield events.plan(arguments["plan"], "step")
+                else:
+                    self.scripts[key].append(self.step(f"{key} {number}", tool, arguments))
+            return
         if isinstance(given, str):
             given = (
                 {"input": given} if name == "apply_patch" and given[0] != "{" else loosely(given)
             )
         given = given if isinstance(given, dict) else {}
-        step = Step(item.call_id or "", name)
+        if name == "update_plan":
+            yield events.plan(given.get("plan"), "step")
+        else:
+            self.calls[key] = self.step(key, name, given), {} if name == "apply_patch" else given
+
+    def step(self, key: str, name: str, given: dict[str, Any]) -> Step:
+        step = Step(key, name)
         if name in _SHELLS:
             step.command = _command(given.get("cmd") or given.get("command"))
-            step.folder = string(given.get("workdir"))
+            step.folder = _folder(string(given.get("workdir")))
         elif name == "apply_patch":
-            pieces = self.source.long.pieces(string(given.get("input")))
+            step.code = string(given.get("input"))
+            pieces = self.source.long.pieces(step.code)
             step.edits = tuple(edit for piece in pieces for edit in patch_edits(piece))
-            given = {}
-        elif name == "update_plan":
-            yield events.plan(given.get("plan"), "step")
-        self.calls[step.id] = step, given
+        else:
+            step.action, step.target = events.action_of(name, {}), string(given.get("url"))
+        return step
+
+    def script_ended(self, steps: list[Step], output: str) -> list[Step]:
+        """A script prints what it likes, so a status is known only if it printed each result."""
+        commands = [step for step in steps if step.command]
+        results = events.objects([loosely(each) for each in _SCRIPT_RESULT.findall(output)])
+        for step in steps:
+            step.outcome = "interrupted" if output.startswith("aborted") else "unknown"
+            if step.edits and output.startswith("Script completed"):
+                step.outcome = "passed"
+        if len(results) == len(commands):
+            for step, result in zip(commands, results, strict=True):
+                step.outcome = events.exit_outcome(result.get("exit_code"))
+                step.output = string(result.get("output"))
+        elif len(commands) == 1:
+            commands[0].output = output
+        return steps
+
+    def scripted(self, item: _Payload) -> Step | None:
+        """The step of a running script that this event tells of."""
+        command = _command(item.command)
+        for steps in self.scripts.values():
+            for step in steps:
+                if step.command == command and (command or step.edits):
+                    steps.remove(step)
+                    return step
+        return None
 
     def output(self, item: _Payload) -> Iterator[Event]:
+        if steps := self.scripts.pop(item.call_id or "", None):
+            yield from self.script_ended(steps, text_of(item.output))
         if not (call := self.calls.pop(item.call_id or "", None)):
             return
         (step, given), view = call, memoryview(item.output)
         if step.tool == "request_user_input":
             yield from _answers(given, loosely(text_of(item.output)))
+            return
+        if step.tool in ("wait", "wait_agent"):
+            yield _given("subagent_notification", text_of(item.output))
         elif step.tool == "write_stdin":
             step = self.running.get(str(given.get("session_id")), step)
         opening = bytes(view[:2000]).partition(b"\\nOutput:")[0]
@@ -172,17 +245,20 @@ class _Reader:
         self.told.clear()
         key = item.call_id or item.id or ""
         asked = self.answered if self.answered.id == key else Step(key, "")
-        asked = self.calls.pop(key, (asked,))[0]
+        asked = self.calls.pop(key, (self.scripted(item) or asked,))[0]
         if item.type in ("exec_command_end", "CommandExecution"):
             outcome = events.exit_outcome(item.exit_code)
-            command, folder = _command(item.command) or asked.command, item.cwd or asked.folder
+            command, folder = (
+                _command(item.command) or asked.command,
+                _folder(item.cwd or asked.folder),
+            )
             step = Step(key, "shell", "", command, folder, (), outcome)
             step.output = item.aggregated_output
         else:
             passed = item.success or (item.success is None and item.status == "completed")
             step = Step(key, "apply_patch", outcome="passed" if passed else "failed")
             listed = tuple(_edits(item.changes)) if isinstance(item.changes, dict) else ()
-            step.edits = listed or asked.edits
+            step.edits, step.code = listed or asked.edits, asked.code
         if item.status == "declined":
             step.outcome = "refused"
         yield step
@@ -197,16 +273,20 @@ class _Reader:
                 yield from self.user_item(item)
             case "message" | "AgentMessage" if item.role in ("assistant", None):
                 self.told.clear()
-                yield Message(text_of(item.content))
+                self.said = Message(text_of(item.content), _CLOSES.get(item.phase))
             case "agent_message" if item.message:
                 self.told.clear()
-                yield Message(string(item.message))
+                self.said = Message(string(item.message), _CLOSES.get(item.phase))
             case "Plan":
                 self.proposal = string(item.text)
+                yield Given("plan", "proposed", self.proposal)
+            case "thread_goal_updated" if isinstance(item.goal, dict):
+                yield from self.set_goal(string(item.goal.get("objective")))
             case "thread_name_updated":
                 yield About(title=item.thread_name)
             case "thread_rolled_back":
                 self.calls.clear()
+                self.scripts.clear()
                 self.told.clear()
                 del self.turns[max(len(self.turns) - item.num_turns, 1) :]
                 self.count += 1
@@ -221,9 +301,36 @@ class _Reader:
             case kind if not _IGNORED_PAYLOADS.fullmatch(kind):
                 self.source.skipped["unknown"] += 1
 
-    def unanswered(self) -> list[Step]:
-        calls, self.calls = self.calls, {}
-        return [step for step, _ in calls.values()]
+    def unanswered(self) -> Iterator[Event]:
+        calls, scripts, self.calls, self.scripts = self.calls, self.scripts, {}, {}
+        for step, given in calls.values():
+            yield (
+                events.asked(given.get("questions")) if step.tool == "request_user_input" else step
+            )
+        yield from (step for steps in scripts.values() for step in steps)
+
+    def release(self) -> list[Message]:
+        said, self.said = self.said, None
+        return [said] if said else []
+
+
+def _given(tag: str, text: str) -> Given:
+    if tag == "skill":
+        name = re.search(r"<name>(.*?)</name>", text)
+        return Given("instructions", f"skill {name[1]}" if name else "a skill", text)
+    if tag == "user_shell_command":
+        return Given("fetched", "the user ran a command", text)
+    answers = re.findall(r'"completed"\s*:\s*("(?:[^"\\]++|\\.)*+")', text)
+    return Given("report", "", "\n\n".join(string(loosely(each)) for each in answers))
+
+
+def _folder(folder: str) -> str:
+    """Newer files give it as a URL."""
+    if not folder.startswith("file:"):
+        return folder
+    url = urlsplit(folder)
+    path = re.sub(r"^/(?=[A-Za-z]:)", "", unquote(url.path))
+    return f"//{url.netloc}{path}" if url.netloc else path
 
 
 def _command(words: Any) -> str:
@@ -253,10 +360,6 @@ def _answers(given: dict[str, Any], result: Any) -> list[Request]:
     )
 
 
-def _is_sub_agent(meta: _Payload) -> bool:
-    return isinstance(meta.source, dict) and "subagent" in meta.source
-
-
 def read(source: Source) -> Iterator[Event]:
     reader, begun = _Reader(source), False
     handlers = {
@@ -265,33 +368,32 @@ def read(source: Source) -> Iterator[Event]:
         **dict.fromkeys(("exec_command_end", "CommandExecution"), reader.ended),
         **dict.fromkeys(("patch_apply_end", "FileChange"), reader.ended),
     }
-    for record in source.lines(_RECORDS):
+    for record in (each for part in codex_files.lineage(source) for each in part.lines(_RECORDS)):
         payload = record.payload
         if record.type in ("response_item", "event_msg"):
             if payload.type == "item_completed" and payload.item:
                 payload = payload.item
             if payload.type not in ("token_count", "reasoning"):
+                if reader.said:
+                    yield from reader.release()
                 yield from handlers.get(payload.type, reader.other)(payload)
         elif record.type in ("session_meta", "turn_context"):
-            # A fork goes on with its parent's `session_meta`, so only the first one is its own.
-            reader.is_sub_agent |= not begun and _is_sub_agent(payload)
+            # An older fork goes on with its parent's `session_meta`, so the first is its own.
+            is_own = not begun or bool(payload.history_base)
+            reader.is_sub_agent |= not begun and codex_files.is_sub_agent(payload.source)
             begun = True
-            yield About(payload.cwd, payload.model)
+            yield About(
+                _folder(payload.cwd or ""), payload.model, None, payload.id if is_own else None
+            )
         elif record.type == "compacted":
             reader.told.clear()
-            yield events.Summary(string(payload.message))
-        elif record.type not in _IGNORED:
+            summary = _COMPACTED.sub("", string(payload.message))
+            yield from (said for said in reader.release() if said.text.strip() != summary.strip())
+            yield events.Summary(summary)
+        elif not _IGNORED.fullmatch(record.type):
             source.skipped["unknown"] += 1
+    yield from reader.release()
     yield from reader.unanswered()
-
-
-def find(project: Project) -> Iterator[Transcript]:
-    home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
-    for transcript in newest_first("codex", home, "sessions/**/rollout-*.jsonl"):
-        payloads = (record.payload for record in records_at(transcript.path, _RECORDS))
-        meta = next((each for each in payloads if each.cwd), None)
-        if meta and not _is_sub_agent(meta) and project.includes(meta.cwd):
-            yield transcript
 
 
 FORMAT = Format(
@@ -299,5 +401,5 @@ FORMAT = Format(
     "Codex CLI",
     rb'"type"\s*:\s*"(?:session_meta|turn_context|response_item|event_msg)"',
     read,
-    find,
+    codex_files.find,
 )

@@ -1,5 +1,6 @@
 """OpenCode: an export, or a conversation in its database."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,8 @@ from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
 from onward.capture import events
-from onward.capture.events import About, Event, Message, Request, Step, Stopped, string
+from onward.capture.damage import text_of
+from onward.capture.events import About, Event, Given, Message, Request, Step, Stopped, string
 from onward.capture.readers import opencode_database as stored
 from onward.capture.shell import patch_edits
 from onward.capture.source import Conversation, Format, Source
@@ -38,6 +40,7 @@ class _Part(Struct, gc=False):
     callID: str = ""
     state: _State = field(default_factory=_State)
     files: list[str] = []
+    error: Any = None
 
 
 class _Info(Struct, gc=False):
@@ -52,6 +55,7 @@ class _Info(Struct, gc=False):
     summary: Any = None
     error: Any = None
     revert: Any = None
+    finish: str | None = None
 
 
 class _Entry(Struct, gc=False):
@@ -63,12 +67,19 @@ class _Entry(Struct, gc=False):
 _PARTS, _INFOS, _ENTRIES = Decoder(_Part), Decoder(_Info), Decoder(_Entry)
 _SQLITE = b"SQLite format 3\x00"
 _IGNORED = {"text", "reasoning", "file", "step-start", "step-finish", "snapshot", "agent"}
-_IGNORED |= {"retry", "compaction", "subtask"}
+_IGNORED |= {"compaction", "subtask"}
+_ACTIONS: dict[str, events.Action] = {"read": "read", "grep": "search", "glob": "search"}
+_CLOSES: dict[str | None, bool] = {"stop": True, "tool-calls": False}
+# `opencode run` puts quotes around an argument that has a space.
+_QUOTED = re.compile(r'"(?=[^"]* )((?:[^"\\]++|\\"?)*+)"\s*')
+_TASK_FRAME = re.compile(
+    r"\Atask_id: [^\n]*\s*|</?task(?:_result)?\b[^>\n]*>|<task_metadata>.*", re.S
+)
 _FEEDBACK = "with the following feedback: "
 
 
 def _session(source: Source, session: _Info, messages: Iterable[_Entry]) -> Iterator[Event]:
-    yield About(session.directory, title=session.title)
+    yield About(session.directory, title=session.title, session=session.id)
     # What was undone stays stored until the next prompt.
     undone = session.revert.get("messageID") if isinstance(session.revert, dict) else None
     for message in messages:
@@ -89,17 +100,27 @@ def _session(source: Source, session: _Info, messages: Iterable[_Entry]) -> Iter
                 yield Step("", "patch", edits=edits, outcome="passed", delegated=True)  # type: ignore[arg-type]
             elif part.type == "text" and not (part.synthetic or part.ignored):
                 texts.append(part.text)
+            elif part.type == "retry":
+                yield Stopped(f"it was retrying after: {_error(part.error)}")
             elif part.type not in _IGNORED:
                 source.skipped["unknown"] += 1
         if info.role != "user":
             yield About(model=info.modelID)
-            yield (events.Summary if info.summary is True else Message)("\n\n".join(texts))
+            text = "\n\n".join(texts)
+            is_summary = info.summary is True
+            yield events.Summary(text) if is_summary else Message(text, _CLOSES.get(info.finish))
         elif not session.parentID:
-            yield Request("\n".join(texts))
+            quoted = _QUOTED.fullmatch(text := "\n".join(texts))
+            yield Request(quoted[1].replace('\\"', '"') if quoted else text)
         if isinstance(info.error, dict):
-            details = info.error.get("data")
-            said = details.get("message") if isinstance(details, dict) else None
-            yield Stopped(string(said, info.error.get("name")))
+            yield Stopped(_error(info.error))
+
+
+def _error(error: Any) -> str:
+    if not isinstance(error, dict):
+        return "an error"
+    details = error.get("data")
+    return string(details.get("message") if isinstance(details, dict) else None, error.get("name"))
 
 
 def _tool(part: _Part) -> Iterator[Event]:
@@ -113,15 +134,27 @@ def _tool(part: _Part) -> Iterator[Event]:
         step.command, step.folder = string(given.get("command")), string(given.get("workdir"))
     else:
         step.target = string(*map(given.get, ("filePath", "pattern", "url", "description")))
+        step.action = events.action_of(part.tool, _ACTIONS)
+        step.code = string(*map(given.get, ("newString", "content", "patchText")))
+        # It reads folders too.
+        if b"<type>directory" in bytes(memoryview(state.output)[:600]):
+            step.action = ""
     if part.tool in ("edit", "multiedit", "write"):
         step.edits = ((step.target, "added" if state.metadata.exists is False else "changed"),)
     elif part.tool in ("patch", "apply_patch"):
         step.edits = patch_edits(string(given.get("patchText")))
-    yield step
+    if part.tool == "question" and step.outcome == "interrupted":
+        yield events.asked(given.get("questions"))
+    elif part.tool != "todowrite":
+        yield step
     if step.outcome == "refused":
         yield Request(state.error.partition(_FEEDBACK)[2])
     elif part.tool == "todowrite" and step.outcome == "passed":
         yield events.plan(given.get("todos"), "content")
+    elif part.tool == "task":
+        yield Given("report", step.target, _TASK_FRAME.sub("", text_of(state.output)).strip())
+    elif part.tool == "skill":
+        yield Given("instructions", f"skill {string(given.get('name'))}", text_of(state.output))
     elif part.tool == "question" and isinstance(state.metadata.answers, list):
         asked = [each.get("question") for each in events.objects(given.get("questions"))]
         yield from events.answers(zip(asked, state.metadata.answers, strict=False))

@@ -54,7 +54,7 @@ def find(project: Project) -> Iterator[Transcript]:
             found += [(path, each) for each in sessions(database) if not each.parent]
     for path, session in sorted(found, key=lambda pair: -pair[1].updated):
         if project.includes(session.folder):
-            yield Transcript("opencode", path, session.updated, session.id)
+            yield Transcript("opencode", path, session.updated, session.id, session.id)
 
 
 def _paths() -> set[Path]:

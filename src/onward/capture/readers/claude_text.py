@@ -1,0 +1,62 @@
+"""Claude Code stores much besides prompts as the user's messages. This tells them apart."""
+
+import re
+
+from onward.capture.events import Given
+
+_TAG = (
+    r"system-reminder|ide_\w+|local-command-\w+|bash-std\w+|task-notification|teammate-message"
+    r"|(?:user-prompt-submit|session-start|stop|\w+-tool-use)-hook"
+)
+# Further into a prompt, a tag that is never closed is one that the user wrote about.
+_INJECTED = re.compile(
+    rf"(?:\A|(?<=\n))\s{{0,99}}<({_TAG})\b[^>\n]{{0,999}}>(?:(?!<\1).)*?</\1>\s*"
+    r"| ?<system-reminder>(?:(?!</?system-reminder>).)*+</system-reminder>\s*\Z"
+    rf"|\A\s*<(?:{_TAG})\b[^>\n]*>.*",
+    re.S,
+)
+_SLASH = re.compile(r"<command-(name|args)>(.*?)</command-\1>", re.S)
+# These work the program, and ask nothing of the agent.
+_BUILT_IN = re.compile(
+    r"/(?:model|effort|resume|rename|export|add-dir|config|mcp|plugin|theme|compact)"
+)
+_SHELL_TAG = re.compile(r"</?bash-(?:input|stdout|stderr)>")
+_NOTIFIED = re.compile(r"<(summary|result)>(.*?)</\1>", re.S)
+_REPORT_FOOTER = re.compile(r"\n?agentId: \w+ \(.*|\n?<usage>.*", re.S)
+_SHELL_OUTPUT_CHARS = 16_000
+
+
+def typed(texts: list[str]) -> str:
+    """What the user asked of the agent, if anything."""
+    if texts[0].lstrip().startswith(("<bash-input>", "<bash-stdout>", "<bash-stderr>")):
+        return ""
+    text = "\n".join(filter(None, (_INJECTED.sub("", t) if "<" in t else t for t in texts)))
+    name, words = slash_command(text)
+    if name:
+        return f"{name} {words}" if words and not _BUILT_IN.fullmatch(name) else ""
+    return "" if text.isspace() else text
+
+
+def slash_command(text: str) -> tuple[str, str]:
+    """Its name and its arguments, both empty if `text` is none."""
+    if not text.lstrip().startswith(("<command-name>", "<command-message>")):
+        return "", ""
+    parts = dict(_SLASH.findall(text))
+    return parts.get("name", "/"), parts.get("args", "").strip()
+
+
+def aside(text: str, before: str) -> Given | None:
+    """What a `!` command printed, or what a job in the background reported."""
+    if text.startswith(("<bash-stdout>", "<bash-stderr>")) and len(text) < _SHELL_OUTPUT_CHARS:
+        command = _SHELL_TAG.sub("", before) if before.startswith("<bash-input>") else "a command"
+        return Given("fetched", f"the user ran {command}", _SHELL_TAG.sub("\n", text).strip())
+    if text.lstrip().startswith("<task-notification>"):
+        parts = dict(_NOTIFIED.findall(text))
+        return Given("report", parts.get("summary", ""), parts.get("result", ""))
+    return None
+
+
+def report(description: str, text: str) -> Given:
+    """A sub-agent's answer. One that was only started has none yet."""
+    is_started = text.startswith("Async agent launched")
+    return Given("report", description, "" if is_started else _REPORT_FOOTER.sub("", text))

@@ -1,0 +1,147 @@
+"""Pi: JSON lines that form a tree by `id` and `parentId`. Older files have no ids."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec import Raw, Struct, field
+from msgspec.json import Decoder
+
+from onward.capture import events
+from onward.capture.events import About, Event, Given, Message, Request, Step, Stopped, Turn, string
+from onward.capture.source import Format, Project, Source, Transcript, newest_first, records_at
+
+
+class _Arguments(Struct, gc=False):
+    command: Any = None
+    path: Any = None
+    pattern: Any = None
+    url: Any = None
+    content: Any = None
+    newText: Any = None
+    edits: Any = None
+
+
+class _Block(Struct, gc=False):
+    type: str = ""
+    text: str = ""
+    id: str = ""
+    name: str = ""
+    arguments: _Arguments = field(default_factory=_Arguments)
+
+
+class _Message(Struct, gc=False):
+    role: str = ""
+    content: Raw = Raw(b"[]")
+    model: str | None = None
+    stopReason: str | None = None
+    errorMessage: str | None = None
+    toolCallId: str = ""
+    isError: bool = False
+    command: str = ""
+    output: str = ""
+    excludeFromContext: bool = False
+
+
+class _Record(Struct, gc=False):
+    type: str
+    id: str | None = None
+    parentId: str | None = None
+    cwd: str | None = None
+    name: str | None = None
+    summary: str = ""
+    message: _Message = field(default_factory=_Message)
+
+
+_RECORDS = Decoder(_Record)
+_CONTENTS: Decoder[str | list[_Block]] = Decoder(str | list[_Block])
+_IGNORED = {"model_change", "thinking_level_change", "label", "custom", "custom_message"}
+_ACTIONS: dict[str, events.Action] = {"read": "read", "grep": "search", "find": "search"}
+
+
+def _step(call: _Block) -> Step:
+    given = call.arguments
+    if call.name == "bash":
+        return Step(call.id, call.name, command=string(given.command))
+    step = Step(call.id, call.name, string(given.pattern, given.path, given.url))
+    step.action = events.action_of(call.name, _ACTIONS)
+    if call.name in ("edit", "write"):
+        step.edits = ((step.target, "changed"),)
+        several = "\n".join(string(each.get("newText")) for each in events.objects(given.edits))
+        step.code = string(given.content, given.newText, several)
+    return step
+
+
+def _message(source: Source, message: _Message, calls: dict[str, Step]) -> Iterator[Event]:
+    if message.role == "toolResult":
+        if step := calls.pop(message.toolCallId, None):
+            is_aborted = b"aborted" in bytes(memoryview(message.content)[-40:])
+            failure: events.Outcome = "interrupted" if is_aborted else "failed"
+            step.output, step.outcome = message.content, failure if message.isError else "passed"
+            yield step
+    elif message.role in ("user", "assistant"):
+        yield from calls.values()
+        calls.clear()
+        for content in source.each([message.content], _CONTENTS):
+            blocks = [_Block("text", content)] if isinstance(content, str) else content
+            text = "\n\n".join(block.text for block in blocks if block.type == "text")
+            if message.role == "user":
+                yield Request(text)
+                continue
+            yield About(model=message.model)
+            yield Message(text, message.stopReason == "stop")
+            if message.stopReason in ("aborted", "error"):
+                yield Stopped(message.errorMessage or message.stopReason)
+            else:
+                calls |= {each.id: _step(each) for each in blocks if each.type == "toolCall"}
+    elif message.role == "bashExecution":
+        if not message.excludeFromContext:
+            yield Given("fetched", f"the user ran {message.command}", message.output)
+    elif message.role not in ("custom", "hookMessage"):
+        source.skipped["unknown"] += 1
+
+
+def read(source: Source) -> Iterator[Event]:
+    calls: dict[str, Step] = {}
+    # Each entry is a turn of its own, since a branch can start at any of them.
+    known: set[str] = set()
+    last = None
+    for record in source.lines(_RECORDS):
+        if record.type == "session":
+            yield About(record.cwd, session=record.id)
+            continue
+        if record.id and record.id not in known:
+            parent = (
+                record.parentId if record.parentId in {None} or record.parentId in known else last
+            )
+            yield Turn(record.id, parent)
+            known.add(last := record.id)
+        if record.type == "message":
+            yield from _message(source, record.message, calls)
+        elif record.type == "compaction":
+            yield events.Summary(record.summary)
+        elif record.type == "branch_summary":
+            yield Given("report", "a branch that was abandoned", record.summary)
+        elif record.type == "session_info":
+            yield About(title=record.name)
+        elif record.type not in _IGNORED:
+            source.skipped["unknown"] += 1
+    yield from calls.values()
+
+
+def find(project: Project) -> Iterator[Transcript]:
+    home = Path(os.environ.get("PI_CODING_AGENT_DIR") or Path.home() / ".pi" / "agent")
+    for transcript in newest_first("pi", home, "sessions/*/*.jsonl"):
+        header = next(records_at(transcript.path, _RECORDS), None)
+        if header and project.includes(header.cwd):
+            yield transcript._replace(session=header.id or "")
+
+
+FORMAT = Format(
+    "pi",
+    "Pi",
+    rb'"type"\s*:\s*"session"\s*,[^\n]{0,400}"cwd"\s*:|"role"\s*:\s*"toolResult"',
+    read,
+    find,
+)

@@ -1,0 +1,222 @@
+"""Where a session stopped, and what it was working on. All input here is redacted but `events`."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from onward.capture.events import Asked, Event, Given, Message, Request, Step, Stopped
+from onward.capture.paths import relative
+from onward.core import passages
+from onward.core.conversation import Entry
+from onward.core.secrets import redact
+from onward.core.state import Json
+from onward.core.text import counted, excerpt
+
+_OBJECTIVE_CHARS = 300
+_REPLY_CHARS = 320
+_LAST_STEPS = 5
+_GO_AHEAD = re.compile(
+    r"(?i)(?:\W*(?:yes|yeah|yep|ok|okay|sure|please|thanks|thank you|great|good|sounds|looks|go|on"
+    r"|ahead|keep|going|carry|continue|proceed|resume|do|it|that|this|let'?s|try|again|the|work"
+    r"|implement|plan|from|where|you|left|off)\b)+\W*"
+)
+_ENDED = {
+    "passed": "passed",
+    "failed": "failed",
+    "unknown": "its own exit status was not seen",
+    "refused": "was not allowed to run",
+    "interrupted": "did not finish",
+}
+_HANDS_OFF = re.compile(r"\bonward save\b|(?:stage|capture)_handoff$")
+_GIT = re.compile(r"\bgit (merge|rebase|cherry-pick|revert|pull|commit)(?![\w-])([^\n;&|]*)")
+
+
+class Ending(NamedTuple):
+    """`tasks` are the titles of what was left undone."""
+
+    status: str
+    reason: str
+    question: str = ""
+    tasks: tuple[str, ...] = ()
+
+
+def ending(events: Sequence[Event], project: str) -> Ending:
+    why, last = "", list[Event]()
+    for event in reversed(events):
+        if isinstance(event, Stopped) and not last:
+            why = why or excerpt(redact(event.reason)[0], 200).rstrip(".")
+        elif isinstance(event, Step) and event.outcome == "interrupted":
+            last.insert(0, event)
+        elif isinstance(event, Step | Message | Request | Asked) or _is_report(event):
+            last = last or [event]
+            break
+    because = f" ({why})" if why else ""
+    match last[-1] if last else None:
+        case Asked(text):
+            question = passages.start_of(redact(text)[0], 1_000)
+            return Ending("waiting", f"The agent asked the user a question{because}.", question)
+        case Step(outcome="interrupted") as step if _HANDS_OFF.search(step.command or step.tool):
+            return Ending("unfinished", "The agent handed the work off itself.")
+        case Step(outcome="interrupted" | "refused" as outcome):
+            verb = "Interrupted" if outcome == "interrupted" else "Not allowed, so not done"
+            names = [_named(step, project) for step in last if isinstance(step, Step)]
+            titles = tuple(f"{verb}: {name}{because}" for name in names[-8:])
+            return Ending("unfinished", f"{verb}: {', '.join(names[-3:])}{because}.", "", titles)
+        case Step() as step:
+            what = f"the agent stopped after {_named(step, project)}{because}"
+            return _unfinished("Finish", what, why)
+        case Request():
+            return _unfinished("Act on", f"the agent had not begun{because}", why)
+        case Message(text, closes) if not why:
+            if question := passages.question_in(redact(text[-12_000:])[0]):
+                return Ending("waiting", "The agent asked the user a question.", question)
+            if closes is False or (closes is None and text.rstrip().endswith(":")):
+                return _unfinished("Finish", "the agent had just said what it would do next", why)
+            ended = "ended its turn" if closes else "wrote a message, and nothing follows it"
+            return Ending("answered", f"The agent {ended}.")
+        case None:
+            return Ending("answered", "")
+    return _unfinished("Finish", f"the agent was stopped{because}", why)
+
+
+def _is_report(event: Event) -> bool:
+    return isinstance(event, Given) and event.kind == "report"
+
+
+def _unfinished(verb: str, what: str, why: str) -> Ending:
+    cause = "" if why else " The transcript gives no cause."
+    title = f"{verb} the latest request: {what}"
+    return Ending("unfinished", f"In mid-turn: {what}.{cause}", "", (title,))
+
+
+def _named(step: Step, project: str) -> str:
+    if step.command:
+        return f"`{excerpt(redact(step.command[:8_000])[0], 200)}`"
+    targets = [path for path, _ in step.edits] or [step.target]
+    names = [relative(t, project) if project and t.startswith(project) else t for t in targets]
+    return excerpt(redact(f"{step.tool} {', '.join(names)}"[:8_000])[0], 200)
+
+
+def is_go_ahead(text: str) -> bool:
+    """Whether it says nothing of what the work is."""
+    text = text.strip()
+    # Beyond ASCII, a few characters can be a whole sentence.
+    return len(text.encode()) < 8 or (len(text) < 60 and bool(_GO_AHEAD.fullmatch(text)))
+
+
+def _current(requests: Sequence[Json]) -> list[Json]:
+    """The request that states the current work, and the latest one if that is another."""
+    typed = [each for each in requests if each["kind"] != "answer"]
+    stating = next((each for each in reversed(typed) if not is_go_ahead(each["text"])), None)
+    return typed[-1:] if stating is None or stating is typed[-1] else [stating, typed[-1]]
+
+
+def _answering(entries: Sequence[Entry], start: int) -> str:
+    """The agent's message before the request at `start`, if that is short enough to lean on it."""
+    if start < 0 or len(entries[start].text) >= _REPLY_CHARS:
+        return ""
+    before = (each for each in reversed(entries[:start]) if each.kind in ("message", "request"))
+    return said.text if (said := next(before, None)) and said.kind == "message" else ""
+
+
+def _latest(requests: Sequence[Json], entries: Sequence[Entry]) -> int:
+    """The place of the latest request that is no answer to a tool's question."""
+    places = range(len(entries) - 1, -1, -1)
+    asked = (at for at in places if entries[at].kind == "request")
+    return next((at for at in asked if requests[entries[at].number - 1]["kind"] != "answer"), -1)
+
+
+def objective(requests: Sequence[Json], entries: Sequence[Entry]) -> str:
+    """The opening of the current request. A short reply comes with what it answered."""
+    if not (current := _current(requests)):
+        return ""
+    text = re.sub(r"\AImplement the following plan:\s*|(?m:^#+ )", "", current[0]["text"][:2_000])
+    line = excerpt(text.strip(), _OBJECTIVE_CHARS)
+    if line.endswith("…") and (whole := re.match(r".{60,}[.!?。](?=\s)", line)):
+        line = f"{whole[0]} …"
+    reply = current[-1]["text"].strip()
+    question = passages.question_in(_answering(entries, _latest(requests, entries)))
+    if len(reply) >= 80 or not question:
+        return line
+    asked = next((s for s in reversed(passages.sentences(question)) if "?" in s), question)
+    then = f"then “{excerpt(reply)}”, " if current[1:] else ""
+    return f"{line} ({then}in reply to “{excerpt(asked, 160)}”)"
+
+
+def stop(requests: Sequence[Json], entries: Sequence[Entry], ended: Ending) -> Json:
+    start = _latest(requests, entries)
+    steps = [each for each in entries if each.kind == "step"]
+    since = [each for each in entries[start + 1 :] if each.kind == "step"]
+    texts = [passages.start_of(each["text"], 700) for each in _current(requests)]
+    facts = {
+        "status": ended.status,
+        "reason": ended.reason,
+        "request": "\nThen the user said: ".join(texts),
+        "answering": passages.ends_of(_answering(entries, start), 2_400),
+        "done": passages.start_of(_done(since), 2_000),
+        **_check(steps, len(since)),
+        "question": ended.question,
+        "git": _conflict(steps),
+    }
+    return {key: text for key, text in facts.items() if text}
+
+
+def _done(steps: Sequence[Entry]) -> str:
+    lines = []
+    for action, verb in ("edit", "Edited"), ("read", "Read"):
+        paths = [path for step in reversed(steps) if step.action == action for path in step.files]
+        if files := list(dict.fromkeys(paths)):
+            more = f" and {len(files) - 6} more" if files[6:] else ""
+            lines.append(f"{verb} {', '.join(files[:6])}{more}")
+    last = "; ".join(dict.fromkeys(map(_told, steps[-_LAST_STEPS:])))
+    return "\n".join([counted(len(steps), "step"), *lines, f"The last: {last}"]) if steps else ""
+
+
+def _told(step: Entry) -> str:
+    if step.action in ("edit", "read"):
+        names = f" ({', '.join(step.names[:3])})" if step.action == "edit" and step.names else ""
+        return f"{step.action} {', '.join(path.rpartition('/')[2] for path in step.files)}{names}"
+    shows = step.outcome and (step.action == "check" or step.outcome not in ("passed", "unknown"))
+    ended = f" ({_ENDED[step.outcome]})" if shows else ""
+    return f"{step.action} `{excerpt(step.text, 120)}`{ended}"
+
+
+def _check(steps: Sequence[Entry], since: int) -> Json:
+    """A command that has just failed, or a check that still fails, or else the latest check."""
+    ran = {step.text: at for at, step in enumerate(steps) if step.action in ("run", "check")}
+    places = sorted(ran.values())
+    checks = [at for at in places if steps[at].action == "check"]
+    last_edit = max((at for at, step in enumerate(steps) if step.action == "edit"), default=-1)
+    fresh = [at for at in checks if at > last_edit][-3:]
+    recent = [at for at in places if at >= len(steps) - min(since, 2)]
+    failed = [at for at in sorted({*fresh, *recent}) if steps[at].outcome == "failed"]
+    if not (chosen := (failed or checks)[-1:]):
+        return {}
+    step, notes = steps[chosen[0]], []
+    if chosen[0] < len(steps) - since:
+        notes.append("before the latest request")
+    if chosen[0] < last_edit:
+        notes.append("files were edited after it")
+    if later := [steps[at] for at in checks if at > chosen[0]]:
+        notes.append(f"later, `{excerpt(later[-1].text, 120)}`: {_ENDED[later[-1].outcome]}")
+    remark = f" ({'; '.join(notes)})" if notes else ""
+    return {
+        "check": f"`{excerpt(step.text, 300)}`: {_ENDED[step.outcome]}{remark}",
+        "output": "" if step.outcome == "passed" else step.output,
+    }
+
+
+def _conflict(steps: Sequence[Entry]) -> str:
+    """A merge or rebase that stopped at conflicts, with no sign that it went on."""
+    for step in reversed(steps):
+        if step.action not in ("run", "check") or not (runs := _GIT.findall(step.text)):
+            continue
+        if "CONFLICT (" in step.output or "could not apply" in step.output:
+            verb, rest = next((run for run in runs if run[0] != "commit"), runs[0])
+            command = excerpt(f"git {verb}{rest}".replace("2>", ""))
+            return (
+                f"`{command}` stopped at conflicts, and the transcript does not show it finished."
+            )
+        if step.outcome in ("passed", "unknown"):
+            break
+    return ""

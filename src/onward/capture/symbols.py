@@ -1,0 +1,57 @@
+"""The functions and types that a piece of code defines, by the look of its lines.
+
+It is only a fragment, in any language, so no parser applies.
+"""
+
+import re
+
+_MAX_NAMES = 24
+_MODIFIERS = (
+    r"(?:(?:export|default|pub(?:\(\w+\))?|public|private|protected|static|async|abstract|final"
+    r"|override|internal|readonly|declare|unsafe|get|set) )*+"
+)
+_BY_KEYWORD = (
+    r"(?:def|class|func(?: \([^)\n]*+\))?|function\*?|fn|fun|interface|struct|enum|trait|type"
+    r"|module) +([A-Za-z_$][\w$]*+)"
+    r"(?=[(<:\[\n]| ?[{=(]| (?:struct|interface|extends|implements|string|int))"
+)
+_ARROW = r"(?:const|let) ([\w$]++)(?::[^=\n]*+)? = (?:async |useCallback\(|function\b|\([^\n]*=>)"
+# Or a function that starts with its type.
+_METHOD = (
+    r"(?:[\w<>\[\]*&]++ )?(?!(?:if|for|while|switch|catch|return|func|function|constructor)\b)"
+    r"([A-Za-z_]\w*+)\([^()\n'\"]*+\)(?:: [^\n;={]++| )\{(?=\n)"
+)
+_AT_TOP = (
+    r"(?:export )?(?:const|var|let|static) (?:enum |mut )?([A-Za-z_$][\w$]*+)"
+    r"|([A-Z][A-Z0-9_]{2,}) ?="
+)
+_DEFINES = re.compile(rf"\n(?:[ \t]*+{_MODIFIERS}(?:{_BY_KEYWORD}|{_ARROW}|{_METHOD})|{_AT_TOP})")
+_HUNK = re.compile(r"^@@(?: -\d[^@\n]*@@)? ?|^[-+ ]", re.M)
+_NUMBERED = re.compile(r"\n *+\d++(?:→|\t|: ?|\| ?)")
+_PROSE = (".md", ".mdx", ".txt", ".rst", ".json", ".yaml", ".yml", ".lock", ".svg", ".jsonl")
+
+
+def defined(code: str) -> list[str]:
+    return ["".join(groups) for groups in _DEFINES.findall(f"\n{code}\n")]
+
+
+def edited(path: str, code: str, above: str) -> tuple[str, ...]:
+    """What an edit defines, after the definition that it lies in."""
+    if path.endswith(_PROSE):
+        return ()
+    is_inside = code.lstrip("\n")[:1].isspace() or not above.endswith("\n")
+    names = defined(above)[-1:] if is_inside else []
+    return tuple(dict.fromkeys(names + defined(code)))[:_MAX_NAMES]
+
+
+def patched(patch: str) -> dict[str, str]:
+    """Each file's part of a patch, as code."""
+    parts = re.split(r"^\*\*\* (?:Add|Update) File: (.+?)\r?$", patch, flags=re.M)
+    return {path: _HUNK.sub("", part) for path, part in zip(parts[1::2], parts[2::2], strict=True)}
+
+
+def shown(path: str, output: str) -> tuple[str, ...]:
+    """What is defined in the part of a file that was read."""
+    if path.endswith(_PROSE):
+        return ()
+    return tuple(dict.fromkeys(defined(_NUMBERED.sub("\n", f"\n{output}"))))[:_MAX_NAMES]
