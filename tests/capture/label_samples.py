@@ -41,9 +41,10 @@ def _labels():
     paths = [path.removeprefix(codex[0]["cwd"] + "/") for path in codex[64]["changes"]]
     yield "codex.jsonl", [codex[6]["message"]], paths
 
-    # Record 5 repeats record 3.
+    # Record 5 repeats record 3, and record 49 repeats the goal that record 37 sets.
     shapes = [each["payload"] for each in _lines("codex-record-shapes.jsonl")]
     prompts = [shapes[at]["message"] for at in (3, 70, 84)]
+    prompts.insert(1, shapes[37]["goal"]["objective"])
     prompts.append(shapes[100]["item"]["content"][0]["text"])
     paths = [path.removeprefix(shapes[0]["cwd"] + "/") for path in shapes[16]["changes"]]
     yield "codex-record-shapes.jsonl", prompts, paths
@@ -57,7 +58,12 @@ def _labels():
 
     parts = [part for each in _value("opencode.json")["messages"] for part in each["parts"]]
     written = [part["state"]["input"]["filePath"] for part in parts if part.get("tool") == "write"]
-    yield "opencode.json", [parts[0]["text"]], [path.rpartition("/")[2] for path in written]
+    # `opencode run` put the quotes around it.
+    yield (
+        "opencode.json",
+        [parts[0]["text"].strip()[1:-1]],
+        [path.rpartition("/")[2] for path in written],
+    )
 
     # Of ten nodes by the user, the first is the profile, and the second and ninth were edited.
     nodes = [node.get("message") for node in _value("chatgpt.json")["mapping"].values()]

@@ -23,11 +23,15 @@ def test_the_tools_are_the_python_tools_without_a_link(tab, server):
         assert annotations["readOnlyHint"] == name.startswith(("get_", "read_"))
         assert annotations["untrustedContentHint"] == (name != "handback_settings")
     assert tab.page.evaluate("() => onward.tools()") == descriptors()
+    of_a_device = {"link", "captureFrom", "space", "withChanges", "since", "session"}
+    of_a_device |= {"withConversation", "budget", "query"}
     for name, tool in tools_on("stdio").items():
         if name in TOOLS:
             ours, theirs = TOOLS[name]["inputSchema"]["properties"], tool.input_schema["properties"]
             assert {k: v for k, v in ours.items() if k != "maxChars"} == {
-                k: v for k, v in theirs.items() if k not in ("link", "captureFrom", "space")
+                k: v
+                for k, v in theirs.items()
+                if k not in of_a_device and (name, k) != ("stage_handoff", "note")
             }
 
 

@@ -126,6 +126,7 @@ def _fitted(
     whole: str,
 ) -> Briefing:
     parts = {each["name"] for each in conversation.listed(state)}
+    attachments = dict(sorted(attachments.items(), key=lambda pair: pair[0] in parts))
     if files := [_file(n, name) for n, name in enumerate(attachments, 1) if name not in parts]:
         named = excerpt(", ".join(files), 600)
         facts = [*facts, f"The folder `attachments`, beside this file, has {named}"]

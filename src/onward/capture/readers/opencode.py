@@ -114,6 +114,9 @@ def _session(source: Source, session: _Info, messages: Iterable[_Entry]) -> Iter
             yield Request(quoted[1].replace('\\"', '"') if quoted else text)
         if isinstance(info.error, dict):
             yield Stopped(_error(info.error))
+        elif info.role == "assistant" and info.modelID and not (message.parts or info.finish):
+            # OpenCode 1 stores nothing of the error while it retries.
+            yield Stopped("the model did not answer, perhaps at a usage limit")
 
 
 def _error(error: Any) -> str:
