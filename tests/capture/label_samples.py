@@ -61,7 +61,7 @@ def _labels():
     # `opencode run` put the quotes around it.
     yield (
         "opencode.json",
-        [parts[0]["text"].strip()[1:-1]],
+        [parts[0]["text"].strip()[1:-1].replace('\\"', '"')],
         [path.rpartition("/")[2] for path in written],
     )
 
