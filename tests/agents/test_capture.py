@@ -2,10 +2,8 @@
 
 import json
 import os
-import re
 
 from tests.agents.model import Full
-from tests.agents.programs import CODEX
 
 RULE = "Write calc.py. Never use numpy; naïve “quotes” stay."
 PLAN = {"Write calc.py": "completed", "Fix the tests": "in_progress", "Add a README": "pending"}
@@ -14,14 +12,7 @@ LAST = "onward", "save", "--last", "--dry-run"
 
 
 def pairs(state, section, key, value):
-    """Without the project's folder, which Codex's commands and files come with."""
-    folder = re.compile(r"(  # in )?file:\S*/project/?")
-    return {folder.sub("", item[key]): item[value] for item in state.get(section, ())}
-
-
-def asked(state):
-    """Each once and unquoted: Gemini CLI's compaction repeats one, and `opencode run` quotes it."""
-    return list(dict.fromkeys(each["text"].strip('"') for each in state["requests"]))
+    return {item[key]: item[value] for item in state.get(section, ())}
 
 
 def test_after_a_compaction_and_a_limit(machine, program):
@@ -38,14 +29,14 @@ def test_after_a_compaction_and_a_limit(machine, program):
     assert machine.model.summaries
 
     state = machine.captured()
-    assert asked(state) == [RULE, "Now run the tests."]
+    assert [each["text"] for each in state["requests"]] == [RULE, "Now run the tests."]
     assert pairs(state, "files", "path", "change") == {"calc.py": "added", "old.txt": "changed"}
     plan = dict(zip(PLAN, ["done", "in_progress", "todo"], strict=True))
-    if program is not CODEX:  # Its plan is set from JavaScript, which is not read.
-        assert pairs(state, "tasks", "title", "status").items() >= plan.items()
+    assert pairs(state, "tasks", "title", "status").items() >= plan.items()
     outcomes = {EDIT: "passed", FAILING: "failed", "echo after": "passed"}
     assert pairs(state, "commands", "command", "outcome") == outcomes
     assert "No such file" in json.dumps(state["commands"])
+    assert "skipped" not in state["capture"]
 
 
 def test_after_a_kill_in_the_middle_of_a_command(machine, program):
@@ -59,7 +50,7 @@ def test_after_a_kill_in_the_middle_of_a_command(machine, program):
     machine.kill(process)
 
     state = machine.captured()
-    assert asked(state) == [RULE]
+    assert [each["text"] for each in state["requests"]] == [RULE]
     assert pairs(state, "files", "path", "change") == {"old.txt": "changed"}
     outcomes = pairs(state, "commands", "command", "outcome")
     assert outcomes[EDIT] == "passed" and outcomes.get(endless) not in ("passed", "failed")

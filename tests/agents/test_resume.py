@@ -34,4 +34,4 @@ def test_the_next_agent_reads_its_briefing_with_no_dialog(machine, source, targe
     terminal.expect("That is noted")
     machine.until(lambda: LATER in str(machine.captured("--from", target.name)))
     state = machine.captured("--from", target.name)
-    assert [each["text"].strip('"') for each in state["requests"]] == [RULE, LATER]
+    assert [each["text"] for each in state["requests"]] == [RULE, LATER]
