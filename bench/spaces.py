@@ -43,8 +43,8 @@ async def _fill(home: Home, url: str, count: int) -> None:
     await gate.submit(device, AddAgent(name="Muse"))
     space = await finding.one_space(device)
     asker, worker = space.signer().actor, space.signer("Muse").actor
-    log, parent = Log(space.relay, space.keys), space.position.parent
-    for seq, event in enumerate(_events(count), space.position.seq + 1):
+    log, parent = Log(space.relay, space.keys), space.position.cursor.parent
+    for seq, event in enumerate(_events(count), space.position.cursor.seq + 1):
         actor = asker if event["type"] in ("ask", "accept") else worker
         body = msgspec.json.encode(event)
         parent = (await log.append(actor, seq, Head(fold.KIND, parent=parent), [body])).hash

@@ -3,16 +3,20 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
+from types import ModuleType
 
 import click
 
 from onward.capture import blocks, documents, note_logs, note_topics, notes, plain_notes
 from onward.cli.main import onward
+from onward.client import handoffs
+from onward.client.spaces import following, moving, reads, records
+from onward.core import entry, wire
 from onward.core.operations import OPERATIONS, Operations
 from onward.core.schema import schema_of
 from onward.core.secret_rules import RULES
 from onward.core.secrets import WARNING
-from onward.core.space import events
+from onward.core.space import events, fold, keys, members, tasks
 from onward.core.state import SECTIONS, Json, State
 from onward.tools import page
 from onward.tools.table import TOOLS
@@ -31,6 +35,7 @@ def files() -> dict[str, str]:
         "events.schema": dialect | events.schema(),
         "page": _page(),
         "notes": _notes(),
+        "spaces": _spaces(),
         "secrets": _secrets(),
     }
     return {
@@ -47,6 +52,7 @@ def _json(value: Json) -> str:
 def _page() -> Json:
     """The tables that the page shares with Python."""
     return {
+        "constants": _constants(),
         "pageChars": page.PAGE_CHARS,
         "tools": page.descriptors(),
         "state": schema_of(State),
@@ -85,6 +91,43 @@ def _notes() -> Json:
             "manifest": documents.MANIFEST,
         },
     }
+
+
+def _named(wanted: dict[ModuleType, str]) -> Json:
+    """Constants by module. `NAME:OTHER` gives one another name, where its own would be unclear."""
+    return {
+        name.split(":")[-1]: getattr(module, name.split(":")[0])
+        for module, names in wanted.items()
+        for name in names.split()
+    }
+
+
+def _constants() -> Json:
+    return _named(
+        {
+            entry: "FORMAT_VERSION MAX_HEAD_PLAIN MAX_PART_PLAIN",
+            handoffs: "NOT_DUE",
+            wire: "MAX_ENTRY_BYTES MAX_PARTS",
+        }
+    )
+
+
+def _spaces() -> Json:
+    """Apart from the page's own, so that they load only with a board."""
+    return _named(
+        {
+            events: "FORMAT NEWEST_FORMAT ANYONE MAX_EVENT_BYTES MAX_PACKET_BYTES MAX_KEYS "
+            "MAX_NAME_CHARS",
+            fold: "KIND",
+            keys: "INVITATION_PREFIX OWNER_PURPOSE",
+            members: "MAX_INVITATIONS",
+            tasks: "LIFE FINISHED KEPT",
+            records: "FOLD_VERSION",
+            reads: "TRIES CONFIRMED_PER_PAGE",
+            following: "UNREAD",
+            moving: "SPARE_KEY_SECONDS",
+        }
+    )
 
 
 def _secrets() -> Json:

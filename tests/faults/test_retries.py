@@ -129,7 +129,7 @@ async def test_a_step_that_cannot_be_read_back_may_have_been_taken(tmp_path, ser
         task_id, usual = await team.asked(), Space.sync
 
         async def once(space):
-            if hasattr(space, "info"):
+            if hasattr(space, "position"):
                 raise Refusal("rate_limited", "That is enough calls. Wait.", retryAfter=9)
             await usual(space)
 

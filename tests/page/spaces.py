@@ -42,7 +42,10 @@ class Person:
             async with contextlib.aclosing(Device.open("cli", home=self.folder)) as device:
                 space = await finding.one_space(device, "")
                 actor = Actor("Ada", "cli", key or space.seat.key.signing)
-                head, seq = Head("space", parent=space.position.parent), space.position.seq + 1
+                head, seq = (
+                    Head("space", parent=space.position.cursor.parent),
+                    space.position.cursor.seq + 1,
+                )
                 await Log(space.relay, space.keys).append(actor, seq, head, [body.encode()])
 
         aside(asyncio.run, run())

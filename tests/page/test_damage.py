@@ -124,7 +124,7 @@ def test_a_draft_outlives_an_expired_handoff(tab, server):
     tab.field("Summary").fill("Hours of work")
     in_database(server, "UPDATE logs SET expires_at = 1 WHERE id = ?", id_of(link))
     tab.page.reload()
-    tab.sees("it has expired")
+    tab.sees("its retention was shortened")
     tab.click("Start a new handoff from it", "Create handoff")
     tab.sees("Version 1 by")
     assert read(tab)["summary"] == "Hours of work"

@@ -1,19 +1,15 @@
-"""Writes spec/vectors/spaces.json: `python -m tests.spaces.scenes`.
+"""The cases of spec/vectors/spaces.json that are made of events, keys or invitations.
 
 Each event's outcome and each task's phase is stated here, and only the final state is recorded.
 """
 
-import base64
-import json
-
 from msgspec import to_builtins
 
-from onward.core.entry import Actor, Head, seal_entry, sha256
+from onward.core.entry import sha256
 from onward.core.keys import Keys
 from onward.core.space import fold, rules, tasks
 from onward.core.space.keys import Invitation, MemberKey, seal_box, space_key
 from onward.core.space.members import without
-from tests.support import ROOT
 
 TASK = "t0123456789"
 SECRET = Keys("edit", bytes(32)).text
@@ -267,36 +263,6 @@ def lives():
     yield s.do("Muse", "return", "out_of_order").ends("cancelled")
 
 
-def damaged_log():
-    keys, ada = Keys("edit", bytes(32)), Actor("Ada", "human", key_of("Ada").signing)
-    create, invite, *_ = (json.dumps(e["event"]).encode() for e in Scene("the cast").case["events"])
-    entries, parent = [], None
-
-    def add(outcome, body=invite, chained=True, by=keys, head=None, part=None, **changes):
-        nonlocal parent
-        seq = len(entries) + 1
-        plain = Head(**{"kind": fold.KIND, "parent": parent} | changes)
-        sealed, digest = seal_entry(by, ada, seq, plain, [body])
-        blobs = {"head": head or sealed.head, "body": part or sealed.parts[0]}
-        parent = digest if chained else parent
-        encoded = {name: base64.b64encode(blob).decode() for name, blob in blobs.items()}
-        entries.append({"seq": seq, "time": seq, **encoded, "outcome": outcome, "parent": parent})
-
-    add("ok", create)
-    add("skipped", chained=False, head=b"\x01garbage")
-    add("skipped", chained=False, head=b"\x09a newer format")
-    add("skipped", chained=False, by=Keys("edit", bytes([1]) * 32))
-    add("skipped", chained=False, parent="0" * 64)
-    add("skipped", chained=False, kind="handoff")
-    add("skipped", part=b"another body")
-    add("skipped", b"{not JSON")
-    add("skipped", b"[" * 40 + b"]" * 40)
-    add("skipped", invite.replace(b'"2"', b'"\\ud800"'))
-    add("invalid_input", invite + b" " * 512 * 1024)
-    add("ok")
-    return {"name": "a damaged log", "secret": keys.text, "log": entries}
-
-
 def secrets():
     member, log = key_of("Bo"), Keys("edit", bytes(32))
     sealed = seal_box(log, member.box)
@@ -304,6 +270,10 @@ def secrets():
     yield {"name": "a box", **known, "sealed": sealed, "opens": log.text}
     yield {"name": "an altered box", **known, "sealed": sealed[:-8] + "0" * 8, "opens": None}
     yield {"name": "an empty box", **known, "sealed": "0" * 160, "opens": None}
+    for purpose, keys in (("space/rekey/2", log), ("space/owner", Keys("owner", bytes(32)))):
+        box = known | {"sealed": seal_box(keys, member.box, purpose)}
+        yield {"name": f"a box for {purpose}", **box, "purpose": purpose, "opens": keys.text}
+        yield {"name": f"a box for {purpose} opens for no other", **box, "opens": None}
     yield {"name": "a Space Key", **known, "secret": log.text, "spaceKey": space_key(log, member)}
     invitation = Invitation("https://relay.example.org/x", Keys("owner", bytes(range(32))))
     url = invitation.url
@@ -321,9 +291,3 @@ def secrets():
         ("changed", url[:-9] + "7" + url[-8:]),
     ):
         yield {"name": f"an invitation, {name}", "invitation": text, "error": "invalid_invitation"}
-
-
-if __name__ == "__main__":
-    made = [*membership(), *forgeries(), *gates(), *lives(), damaged_log(), *secrets()]
-    lines = ",\n".join(json.dumps(case, separators=(",", ":")) for case in made)
-    (ROOT / "spec" / "vectors" / "spaces.json").write_text(f"[\n{lines}\n]\n")

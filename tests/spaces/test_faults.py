@@ -133,9 +133,8 @@ async def test_a_forged_or_corrupt_entry_changes_nothing(team):
         (stranger, approval, None),
         (ada, approval | {"for": "Bo"}, None),
         (bo, approval, "0" * 64),
-        (bo, [approval], None),
     ):
-        head = Head(fold.KIND, parent=parent or space.position.parent)
+        head = Head(fold.KIND, parent=parent or space.position.cursor.parent)
         log = Log(space.relay, space.keys)
         await log.append(actor, space.info.length + 1, head, [json.dumps(event).encode()])
         await space.sync()

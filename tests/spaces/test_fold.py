@@ -10,7 +10,7 @@ from msgspec import to_builtins
 
 from onward.core.keys import Keys
 from onward.core.refusal import Refusal
-from onward.core.space import events, fold, tasks
+from onward.core.space import chain, events, fold, tasks
 from onward.core.space.keys import Invitation, MemberKey, parse_space_key, seal_box
 from onward.core.wire import Stored
 from tests.spaces.scenes import DEFAULTS, TASK, Scene, key_of, outlook
@@ -37,13 +37,16 @@ def test_events_fold_to_the_stated_outcomes_and_state(case):
 
 
 @cases("spaces", "log")
-def test_a_damaged_entry_is_passed_over(case):
-    keys, state, parent = Keys.from_text(case["secret"]), fold.State(), None
+def test_each_entry_is_an_event_or_junk_or_stays_unread(case):
+    keys, state, cursor = Keys.from_text(case["secret"]), fold.State(), chain.Cursor()
     for each in case["log"]:
         head, body = (base64.b64decode(each[name]) for name in ("head", "body"))
-        parent, signed = fold.unseal(keys, Stored(each["seq"], each["time"], head, body), parent)
-        outcome = fold.apply(state, signed) if signed else "skipped"
-        assert (outcome, parent) == (each["outcome"], each["parent"])
+        opened = chain.unseal(keys, Stored(each["seq"], each["time"], head, body))
+        cursor, outcome = chain.take(state, cursor, opened)
+        assert (outcome, cursor.parent) == (each["outcome"], each["parent"])
+        assert opened.intact == each.get("intact", opened.intact)
+    if "unread" in case:
+        assert (to_builtins(list(cursor.unread)), cursor.format) == (case["unread"], case["format"])
 
 
 @cases("spaces", "seed")
@@ -51,7 +54,7 @@ def test_member_keys(case):
     member = MemberKey(bytes.fromhex(case["seed"]))
     assert (member.public, member.box) == (case["key"], case["box"])
     if "sealed" in case:
-        opened = member.open_box(case["sealed"])
+        opened = member.open_box(case["sealed"], case.get("purpose", "space/rekey"))
         assert (opened and opened.text) == case["opens"]
     else:
         log, parsed = parse_space_key(f" {case['spaceKey'].upper()}\n")

@@ -60,14 +60,17 @@ async def test_a_backup_restored_under_a_running_relay_locks_no_hosted_member_ou
     with Server(tmp_path / "relay") as relay:
         async with launched(tmp_path, relay.url) as team:
             echo = hosted(team.url, await team.bo.space_key("Echo"))
+            await team.joined("Cy")
             live = apsw.Connection(str(relay.folder / "relay.db"))
             backup = apsw.Connection(":memory:")
             live.set_busy_timeout(20_000)
             with backup.backup("main", live, "main") as copying:
                 copying.step()
             await team.asked(to="Echo")
+            await team.ada.remove("Cy")
             assert len(echo("task_inbox")["toTake"]) == 1
             with live.backup("main", backup, "main") as copying:
                 copying.step()
             live.close()
             assert echo("task_inbox")["toTake"] == []
+            assert echo("task_ask", to="Muse", **REQUEST)["reason"] == "removal_undone"

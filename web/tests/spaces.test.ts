@@ -2,7 +2,8 @@ import { deepStrictEqual as equal } from "node:assert";
 import { fromBase64, fromHex } from "../src/core/bytes.ts";
 import { Keys } from "../src/core/keys.ts";
 import type { Json } from "../src/core/text.ts";
-import { apply, chained, emptyState, type Signed, unseal } from "../src/spaces/core/fold.ts";
+import { LOG_START, take, unseal } from "../src/spaces/core/chain.ts";
+import { apply, emptyState, type Signed } from "../src/spaces/core/fold.ts";
 import { invitationKey, memberKey, parseInvitation } from "../src/spaces/core/keys.ts";
 import { at, phase, standing } from "../src/spaces/core/life.ts";
 import { present } from "../src/spaces/core/members.ts";
@@ -32,22 +33,26 @@ const RUNS: Record<string, (given: Json) => unknown> = {
     }
   },
 
-  async log({ secret, log }) {
+  async log({ secret, log, unread, format }) {
     const [keys, state] = [(await Keys.fromText(secret))!, emptyState()];
-    let last: string | null = null;
+    let [cursor, outcome] = [LOG_START, ""];
     for (const each of log) {
       const stored = { ...each, head: fromBase64(each.head), body: fromBase64(each.body) };
-      const { parent, signed } = chained(await unseal(keys, stored), last);
-      equal([signed ? apply(state, signed) : "skipped", parent], [each.outcome, each.parent]);
-      last = parent;
+      const opened = await unseal(keys, stored);
+      [cursor, outcome] = take(state, cursor, opened);
+      equal([outcome, cursor.parent], [each.outcome, each.parent]);
+      if ("intact" in each) equal(Boolean(opened.intact), each.intact);
     }
+    if (unread) equal([cursor.unread, cursor.format], [unread, format]);
   },
 
   // The page neither makes nor takes a Space Key, so of that case it derives the keys alone.
   async seed(given) {
     const { key, box, openBox } = await memberKey(fromHex(given.seed));
     equal([key, box], [given.key, given.box]);
-    if (given.sealed) equal((await openBox(given.sealed))?.text() ?? null, given.opens);
+    if (given.sealed) {
+      equal((await openBox(given.sealed, given.purpose))?.text() ?? null, given.opens);
+    }
   },
 
   async invitation({ invitation: text, parsed, error }) {

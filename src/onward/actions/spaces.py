@@ -1,4 +1,4 @@
-"""What a person does in a space: create, invite, join, add agents and remove."""
+"""What a person does in a space: create, invite, join, add agents, remove and renew."""
 
 import contextlib
 import os
@@ -9,21 +9,20 @@ from msgspec.structs import replace
 from onward.actions.action import Immediate
 from onward.client.device import Device
 from onward.client.log import Log
-from onward.client.spaces import finding, shared
+from onward.client.spaces import finding, moving, shared
+from onward.client.spaces.reads import earlier_logs
 from onward.client.spaces.records import Seat, drop_fold, drop_seat, position_of, seats
-from onward.client.spaces.space import Signer, Space, earlier_logs
+from onward.client.spaces.space import Signer, Space
 from onward.core.entry import Actor, Head, open_body
 from onward.core.keys import Keys
 from onward.core.links import Link
 from onward.core.refusal import Refusal
-from onward.core.space import events, fold, members
+from onward.core.space import events, members
 from onward.core.space.events import FORMAT, new_id
-from onward.core.space.keys import Invitation, MemberKey, seal_box, space_key
-from onward.core.space.model import Roster
+from onward.core.space.keys import Invitation, MemberKey, space_key
 from onward.core.space.times import parse_span
 from onward.core.state import Json
-from onward.core.text import excerpt, iso_time
-from onward.core.wire import Relay
+from onward.core.text import iso_time
 
 _LOCAL_ONLY = (
     "This space works on this machine only. For one that others can join, choose a shared relay "
@@ -77,7 +76,9 @@ class Reload(_OfSpaces, kw_only=True):
     space: str = ""
 
     async def perform(self, device: Device, nonce: bytes) -> Json:
-        return _entered(await reload(device, self.space))
+        seat = finding.one_seat(device, self.space)
+        drop_fold(device.keyring, seat)
+        return _entered(await Space.open(device, seat))
 
 
 class ForgetSpace(_OfSpaces, kw_only=True):
@@ -103,7 +104,7 @@ class Invite(InSpace, kw_only=True):
         await space.write(signer, lambda: event)
         until = members.invitation_of(space.roster, key, 0).until
         log = Log(await space.relay_to_create_on(), invitation.keys)
-        body = msgspec.json.encode({"secret": space.keys.text})
+        body = moving.invitation_body(space, self.own_device)
         written = await log.create(signer.actor, Head("invitation"), [body], seconds)
         local = f"{_LOCAL_ONLY} Here it needs `onward serve` to be running."
         return {
@@ -151,20 +152,26 @@ class Remove(InSpace, kw_only=True):
     member: str
 
     async def change(self, space: Space) -> Json:
-        removed = await remove(space, self.member)
-        return {"removed": removed, "stillHeld": await shared.exposed(space)}
+        removed = await moving.remove(space, self.member)
+        exposed = await shared.exposed(space)
+        return {"removed": removed, "stillHeld": exposed, "warnings": space.warnings}
+
+
+class Renew(InSpace, kw_only=True):
+    command = "space renew"
+
+    upgrade: bool = False
+
+    async def change(self, space: Space) -> Json:
+        await moving.renew(space, self.upgrade)
+        return {"format": space.position.cursor.format, "warnings": space.warnings}
 
 
 def _entered(space: Space) -> Json:
-    warnings = shared.hosted_notice(space) + ([_LOCAL_ONLY] if space.seat.embedded else [])
+    warnings = space.warnings + shared.hosted_notice(space)
+    warnings += [_LOCAL_ONLY] if space.seat.embedded else []
     about = {"space": space.name, "id": space.seat.id, "member": space.member().name}
     return {"status": "done", **about, "warnings": warnings}
-
-
-async def reload(device: Device, which: str) -> Space:
-    seat = finding.one_seat(device, which)
-    drop_fold(device.keyring, seat)
-    return await Space.open(device, seat)
 
 
 async def _create(device: Device, name: str, person: str, claim_seconds: int) -> Space:
@@ -188,7 +195,7 @@ async def _create(device: Device, name: str, person: str, claim_seconds: int) ->
     )
     events.well_formed(event)
     url, relay = await device.relays.at(device.chosen_relay)
-    await _new_log(device, relay, keys, Actor(person, device.origin, key.signing), event)
+    await moving.new_log(device, relay, keys, Actor(person, device.origin, key.signing), event)
     seat = Seat(
         keys.id, url, keys.at("edit").text, key.seed.hex(), embedded=not device.chosen_relay
     )
@@ -220,7 +227,7 @@ async def _seat_for(device: Device, invitation: Invitation) -> Seat:
     relay = await device.relays.holding(Link(invitation.relay, invitation.keys))
     try:
         [(entry, stored)] = [each async for each in Log(relay, invitation.keys).walk(1, 1, "all")]
-        keys = Keys.from_text(open_body(invitation.keys, entry, stored.body)["secret"]).at("edit")
+        keys = moving.take_invitation_body(device, open_body(invitation.keys, entry, stored.body))
     except (KeyError, TypeError, ValueError):
         raise members.spent_invitation() from None
     except Refusal as refusal:
@@ -272,50 +279,3 @@ async def _take_seat(space: Space, invitation: Invitation, person: str) -> None:
     event = events.Join(id=new_id(), person=person, key=key.public, box=key.box)
     actor = Actor(person, space.device.origin, invitation.signer.signing)
     await space.write(Signer(person, actor), lambda: event)
-
-
-async def remove(space: Space, who: str) -> list[str]:
-    """Remove a member by name, or one key by its fingerprint. Gives what was removed."""
-    signer, before, keys = space.signer(), space.roster, Keys.generate()
-    event_id, log = new_id(), space.position.log
-
-    def build() -> events.Remove | None:
-        if not (gone := _keys_meant(space.roster, who)):
-            return None
-        if space.position.log != log:
-            raise Refusal("busy", "Another removal came first. Try again.")
-        if space.seat.key.public in gone:
-            raise Refusal("not_allowed", "A device cannot remove itself. Use another of yours.")
-        staying = members.without(space.roster, gone).keys
-        boxes = [events.Box(key=each.key, sealed=seal_box(keys, each.box)) for each in staying]
-        return events.Remove(id=event_id, keys=gone, next=keys.id, boxes=boxes)
-
-    if event := build():
-        space.checked(signer, event)
-        first = {"previous": space.keys.text}
-        await _new_log(space.device, await space.relay_to_create_on(), keys, signer.actor, first)
-        await space.write(signer, build)
-    return [
-        f"{member.name} (key {key.fingerprint})"
-        for member in before.members
-        for key in member.keys
-        if not space.roster.holding(key.key)
-    ]
-
-
-def _keys_meant(space: Roster, who: str) -> list[str]:
-    wanted = members.tidy(who).casefold()
-    every = space.keys
-    # A device holds the keys that it added too.
-    if lost := [key.key for key in every if key.fingerprint == wanted]:
-        return [key.key for key in every if lost[0] in (key.key, key.added_by)]
-    for member in space.members:
-        if member.name.casefold() == wanted:
-            return [key.key for key in member.keys]
-    raise members.unknown_member(space, excerpt(who, 40))
-
-
-async def _new_log(device: Device, relay: Relay, keys: Keys, actor: Actor, body: object) -> None:
-    log = Log(relay, keys)
-    await log.create(actor, Head(fold.KIND), [msgspec.json.encode(body)], None)
-    device.keyring.put("owner", keys.id, keys.text)

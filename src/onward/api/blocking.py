@@ -98,6 +98,7 @@ class Client:
     space_rule_remove = _blocking(AsyncClient.space_rule_remove)
     space_share = _blocking(AsyncClient.space_share)
     space_unshare = _blocking(AsyncClient.space_unshare)
+    space_renew = _blocking(AsyncClient.space_renew)
     space_replace = _blocking(AsyncClient.space_replace)
     space_reload = _blocking(AsyncClient.space_reload)
     space_forget = _blocking(AsyncClient.space_forget)

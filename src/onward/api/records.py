@@ -192,6 +192,7 @@ class Space(Record):
     creator: str
     member: str
     claim_seconds: int
+    format: int
     members: list[Member]
     handoffs: list[SharedHandoff]
     still_held: list[ExposedLink]
@@ -216,6 +217,7 @@ class SpaceReceipt(Record):
     code: str
     handoff: str
     removed: list[str]
+    format: int
     still_held: list[ExposedLink]
     message: str
     warnings: list[str]

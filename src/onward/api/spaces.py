@@ -1,5 +1,6 @@
 """The async client's methods for spaces and their tasks."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 
 from onward.actions import gate, rules, space_handoffs, spaces
@@ -46,6 +47,10 @@ class SpaceMethods:
     async def space_remove(self, member: str, *, space: str = "") -> SpaceReceipt:
         """Remove a member, or one key by its fingerprint (creator only)."""
         return await self._change(spaces.Remove(member=member, space=space))
+
+    async def space_renew(self, *, upgrade: bool = False, space: str = "") -> SpaceReceipt:
+        """Go on in a new log, with `upgrade` in the newest format (creator only)."""
+        return await self._change(spaces.Renew(upgrade=upgrade, space=space))
 
     async def space_rule(
         self,
@@ -140,7 +145,7 @@ class SpaceMethods:
 
     async def tasks(self, *, finished: bool = False, space: str = "") -> list[Task]:
         """Every member's unfinished tasks, oldest first; with `finished`, the others too."""
-        return list(map(Task, await inbox.listing(self._device, space, finished)))
+        return list(map(Task, await inbox.listing(self._device, space, finished, warnings.warn)))
 
     async def task(self, task_id: str, *, space: str = "") -> Task:
         """One task in full."""

@@ -12,6 +12,7 @@ from onward.actions.spaces import (
     JoinSpace,
     Reload,
     Remove,
+    Renew,
 )
 from onward.cli.device import link_argument, on_device
 from onward.cli.output import Output, say
@@ -158,9 +159,29 @@ async def remove(device: Device, member: str, which: str) -> Output:
     that a removed device added. Everyone else moves to a new secret.
     """
     result = await gate.submit(device, Remove(member=member, space=which))
+    for line in result["warnings"]:
+        say(line)
     gone = ", ".join(result["removed"])
     said = f"Removed: {gone}. Open invitations have ended." if gone else "Already gone."
     return Output(result, "\n".join([said, *_exposed_lines(result["stillHeld"])]))
+
+
+@space.command()
+@click.option(
+    "--upgrade", is_flag=True, help="Also move to the newest format, which older releases refuse."
+)
+@space_option
+@on_device
+async def renew(device: Device, upgrade: bool, which: str) -> Output:
+    """Go on in a new log, with the same members (creator only).
+
+    This gets past a full log, or an entry that cannot be read, which then counts for nothing.
+    """
+    result = await gate.submit(device, Renew(upgrade=upgrade, space=which))
+    for line in result["warnings"]:
+        say(line)
+    said = f"{result['space']} goes on in a new log, in format {result['format']}."
+    return Output(result, f"{said} Open invitations have ended.")
 
 
 @space.command()

@@ -151,9 +151,11 @@ async def inbox(device: Device, wait: float, which: str) -> Output:
 @as_member
 async def list_tasks(device: Device, finished: bool, which: str) -> Output:
     """List every member's unfinished tasks."""
-    rows = await reading.listing(device, which, finished)
-    say(UNTRUSTED if rows else "There are no tasks.")
-    return Output({"notice": UNTRUSTED, "tasks": rows}, "\n".join(map(render_row, rows)))
+    warnings: list[str] = []
+    rows = await reading.listing(device, which, finished, warnings.append)
+    say("\n".join([*warnings, UNTRUSTED if rows else "There are no tasks."]))
+    result = {"notice": UNTRUSTED, "tasks": rows} | ({"warnings": warnings} if warnings else {})
+    return Output(result, "\n".join(map(render_row, rows)))
 
 
 @task.command()

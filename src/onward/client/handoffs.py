@@ -28,6 +28,10 @@ from onward.core.text import excerpt
 from onward.core.wire import Bodies, Relay, Sealed
 
 KIND = "handoff"
+NOT_DUE = (
+    "it was not due to expire, so its relay was restored from an earlier backup, or its retention "
+    "was shortened"
+)
 # The entries of a space's logs. Any other kind is from a newer release.
 _OTHER_KINDS = ("space", "invitation", "keep")
 # A channel's heads have one of these letters where a handoff's have their format.
@@ -233,6 +237,8 @@ def _explained(device: Device, link: Link, refusal: Refusal) -> Refusal:
     cause = "its owner revoked it" if refusal.reason == "revoked" else "it has expired"
     if refusal.reason == "not_found" and not known:
         cause += f", or was never on {link.relay}"
+    if refusal.reason == "not_found" and known and not known.overdue:
+        cause = NOT_DUE
     return Refusal("gone", f"This handoff is gone: {cause}. Ask its sender for a new link.")
 
 

@@ -1,4 +1,4 @@
-"""Sealing and opening the entries of a log. docs/format.md gives the bytes."""
+"""Sealing and opening the entries of a log. docs/protocol/handoffs.md gives the bytes."""
 
 import hashlib
 import hmac
@@ -67,6 +67,8 @@ class Head(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
     reasons: tuple[Reason, ...] = ()
     # The first entry carries the edit and owner token hashes, so any holder can copy the log.
     access: tuple[str, str] | None = None
+    # Data that any reader may ignore.
+    extra: Any = None
 
 
 class Entry(msgspec.Struct, frozen=True):
@@ -109,7 +111,7 @@ def seal_entry(
     hashes = tuple(map(sha256, parts))
     head = msgspec.structs.replace(head, parts=hashes, author=actor.name, origin=actor.origin)
     text = msgspec.json.encode(head)
-    digest = _digest(keys, seq, actor.public, text)
+    digest = _digest(keys, seq, actor.public, text, FORMAT_VERSION)
     signatures = _SIGNATURES.pack(
         keys.write_key.public_key().public_bytes_raw(),
         keys.write_key.sign(b"onward/1/write" + digest),
@@ -124,25 +126,37 @@ def seal_entry(
     return Sealed(first, rest), digest.hex()
 
 
-def open_head(keys: Keys, stored: Stored) -> Entry:
+class SignedText(NamedTuple):
+    author_key: bytes
+    text: bytes
+    hash: str
+
+
+def signed_by(keys: Keys, stored: Stored, version: int = FORMAT_VERSION) -> SignedText:
+    """A head whose signatures hold, before its text is read."""
     seq = stored.seq
-    plain = open_blob(keys, seq, 0, stored.head)
+    plain = open_blob(keys, seq, 0, stored.head, version)
     if len(plain) < _SIGNATURES.size:
         raise tampered(seq, "malformed", "has a head that is too short")
     write_key, write_signature, author_key, author_signature = _SIGNATURES.unpack_from(plain)
     text = plain[_SIGNATURES.size :]
-    digest = _digest(keys, seq, author_key, text)
+    digest = _digest(keys, seq, author_key, text, version)
     # Only the true write key derives the view secret, so a viewer cannot bring their own.
     ours = hmac.compare_digest(view_secret_of(write_key), keys.at("view").secret)
     if not (ours and _verifies(write_key, write_signature, b"onward/1/write" + digest)):
         raise tampered(seq, "write_signature", "was not signed by a holder of the edit link")
     if not _verifies(author_key, author_signature, b"onward/1/author" + digest):
         raise tampered(seq, "author_signature", "was not signed by the author that it names")
+    return SignedText(author_key, text, digest.hex())
+
+
+def open_head(keys: Keys, stored: Stored) -> Entry:
+    seq, (author_key, text, entry_hash) = stored.seq, signed_by(keys, stored)
     try:
         head = msgspec.convert(decode_strictly(text), Head)
     except (Refusal, msgspec.ValidationError):
         raise tampered(seq, "malformed", "has a head that cannot be read") from None
-    return Entry(seq, stored.time, digest.hex(), head, author_key)
+    return Entry(seq, stored.time, entry_hash, head, author_key)
 
 
 def open_part(keys: Keys, entry: Entry, index: int, blob: bytes | None) -> bytes:
@@ -174,22 +188,22 @@ def seal_blob(keys: Keys, seq: int, slot: int, plain: bytes) -> bytes:
         raise _too_large(f"{what} of more than {limit >> 10:,} KiB")
     salt = os.urandom(32)
     cipher, nonce, commitment = _blob_key(keys, salt)
-    sealed = cipher.encrypt(nonce, zlib.compress(plain), _place(keys, seq, slot))
+    sealed = cipher.encrypt(nonce, zlib.compress(plain), _place(keys, seq, slot, FORMAT_VERSION))
     return _BLOB.pack(FORMAT_VERSION, salt, commitment) + sealed
 
 
-def open_blob(keys: Keys, seq: int, slot: int, blob: bytes) -> bytes:
-    if blob and blob[0] > FORMAT_VERSION:
+def open_blob(keys: Keys, seq: int, slot: int, blob: bytes, version: int = FORMAT_VERSION) -> bytes:
+    if blob and blob[0] > version:
         raise newer_format(f"Version {seq} is in format {blob[0]}", format=blob[0])
     altered = tampered(seq, "cipher", "was altered or moved after it was sealed")
-    if len(blob) < _BLOB.size or blob[0] != FORMAT_VERSION:
+    if len(blob) < _BLOB.size or blob[0] != version:
         raise altered
     _, salt, stored_commitment = _BLOB.unpack_from(blob)
     cipher, nonce, commitment = _blob_key(keys, salt)
     if not hmac.compare_digest(commitment, stored_commitment):
         raise altered
     try:
-        packed = cipher.decrypt(nonce, blob[_BLOB.size :], _place(keys, seq, slot))
+        packed = cipher.decrypt(nonce, blob[_BLOB.size :], _place(keys, seq, slot, version))
     except InvalidTag:
         raise altered from None
     return _inflate(seq, packed, _limit(slot))
@@ -218,13 +232,13 @@ def _blob_key(keys: Keys, salt: bytes) -> tuple[AESGCM, bytes, bytes]:
     return AESGCM(material[:32]), material[32:44], material[44:]
 
 
-def _place(keys: Keys, seq: int, slot: int) -> bytes:
-    return struct.pack(">B16sIH", FORMAT_VERSION, keys.raw_id, seq, slot)
+def _place(keys: Keys, seq: int, slot: int, version: int) -> bytes:
+    return struct.pack(">B16sIH", version, keys.raw_id, seq, slot)
 
 
-def _digest(keys: Keys, seq: int, author_key: bytes, text: bytes) -> bytes:
+def _digest(keys: Keys, seq: int, author_key: bytes, text: bytes, version: int) -> bytes:
     # Over the plaintext: a viewer can re-encrypt a head, and that must not change its hash.
-    return hashlib.sha256(_place(keys, seq, 0) + author_key + text).digest()
+    return hashlib.sha256(_place(keys, seq, 0, version) + author_key + text).digest()
 
 
 def _verifies(public_key: bytes, signature: bytes, message: bytes) -> bool:

@@ -63,9 +63,12 @@ _FAULTS: dict[Check, str] = {
 
 
 def tampered(seq: int, check: Check) -> Refusal:
+    what = "was tampered with"
+    if check in ("fork", "rollback"):
+        what = "has lost entries, as when the relay's operator restores a backup"
     return Refusal(
         "tampered",
-        f"This channel was tampered with: entry {seq} on the relay {_FAULTS[check]}. "
+        f"This channel {what}: entry {seq} on the relay {_FAULTS[check]}. "
         "Do not rely on it. Close the channel and open a new one.",
         check=check,
     )

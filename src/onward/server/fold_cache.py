@@ -70,6 +70,13 @@ class MemberKeyring(Keyring):
         elif sealed := self._table(kind).pop(self._name(key), None):
             self.fold.size -= len(sealed) + _OVERHEAD
 
+    def trim(self, kind: str, keep: int) -> None:
+        if not is_folded(kind):
+            super().trim(kind, keep)
+            return
+        for key in list(self.all(kind))[: -keep or None]:
+            self.delete(kind, key)
+
     def _name(self, text: str) -> bytes:
         return hmac.digest(self._naming, text.encode(), "sha256")
 
@@ -96,14 +103,14 @@ class FoldCache:
         return MemberKeyring(self._derived(space_key, "fold/secret"), fold)
 
     def keep(self, space_key: str, keyring: MemberKeyring) -> None:
-        self.drop(space_key)
+        self._drop(space_key)
         if 0 < (size := keyring.fold.size) <= self._max_bytes:
             self._kept[self._derived(space_key, "fold/id")] = keyring.fold, size
             self._size += size
         while self._size > self._max_bytes:
             self._size -= self._kept.popitem(last=False)[1][1]
 
-    def drop(self, space_key: str) -> None:
+    def _drop(self, space_key: str) -> None:
         self._size -= self._kept.pop(self._derived(space_key, "fold/id"), (None, 0))[1]
 
     def _derived(self, space_key: str, purpose: str) -> bytes:

@@ -10,6 +10,7 @@ from starlette.requests import Request
 
 from onward.client.device import Device
 from onward.client.keyring import Keyring
+from onward.client.spaces.records import POSITION
 from onward.core.links import Link, is_loopback, parse_relay
 from onward.core.refusal import Refusal
 from onward.core.state import Json
@@ -103,12 +104,13 @@ async def call(request: Request, tool: Tool, arguments: Json, agent: str) -> Jso
         synced = bool(keyring.fold.size)
         try:
             result = await run_on(keyring)
+            if synced and result.get("reason") == "tampered":
+                # A backup was restored, and no person can reload the space for this member.
+                keyring = folds.keyring(space_key)
+                keyring.trim(POSITION, 0)
+                result = await run_on(keyring)
         finally:
             folds.keep(space_key, keyring)
-        if synced and result.get("reason") == "tampered":
-            # A backup was restored, and no person can reload the space for this member.
-            folds.drop(space_key)
-            return await run_on(folds.keyring(space_key))
         return result
 
     async def run_on(keyring: Keyring) -> Json:

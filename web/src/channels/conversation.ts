@@ -298,7 +298,7 @@ function explained(refusal: Refusal, { confirmed, seed }: Kept): Refusal {
     return new Refusal(
       "gone",
       `${relay.url} no longer has this channel: it went unused for longer than the relay ` +
-        "allows. Close it, and open a new one.",
+        "allows, or an earlier backup was restored. Close it, and open a new one.",
     );
   }
   if (seed) return new Refusal("lapsed", "This code lapsed before it paired. Make a new one.");

@@ -53,9 +53,12 @@ const FAULTS = {
 };
 
 export function tampered(seq: number, check: keyof typeof FAULTS): Refusal {
+  const what = ["fork", "rollback"].includes(check)
+    ? "has lost entries, as when the relay's operator restores a backup"
+    : "was tampered with";
   return new Refusal(
     "tampered",
-    `This channel was tampered with: entry ${seq} on the relay ${FAULTS[check]}. ` +
+    `This channel ${what}: entry ${seq} on the relay ${FAULTS[check]}. ` +
       "Do not rely on it. Close the channel and open a new one.",
     { check },
   );

@@ -5,6 +5,7 @@ import { type Entry, openPart, tampered } from "../core/entry.ts";
 import { makeExport } from "../core/exports.ts";
 import type { Keys } from "../core/keys.ts";
 import { Refusal, refused } from "../core/refusal.ts";
+import { SHARED } from "../core/spec.ts";
 import { versionOf } from "../core/results.ts";
 import { titleOf } from "../core/state.ts";
 import type { Json } from "../core/text.ts";
@@ -142,6 +143,8 @@ export class Reader {
     if (known) await remember(this.keys, { gone: true });
     const cause = error.reason === "revoked"
       ? "its owner revoked it"
+      : known && (known.expiresAt ?? Infinity) > Date.now()
+      ? SHARED.NOT_DUE
       : `it has expired${known ? "" : `, or was never on ${relay.url}`}`;
     return new Refusal("gone", `This handoff is gone: ${cause}. Ask its sender for a new link.`);
   }

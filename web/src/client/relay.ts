@@ -52,7 +52,12 @@ export class Relay {
     const path = `logs/${id}?${new URLSearchParams(given)}`;
     const page = await this.json<LogInfo & { entries: Json[] }>("GET", path, { token, signal });
     const entries = page.entries.map(({ seq, time, head, body }) => (
-      { seq, time, head: fromBase64(head), body: body ? fromBase64(body) : undefined }
+      {
+        seq,
+        time,
+        head: fromBase64(head),
+        body: typeof body === "string" ? fromBase64(body) : undefined,
+      }
     ));
     return { ...page, entries };
   }

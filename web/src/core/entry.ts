@@ -4,13 +4,10 @@ import { type Bytes, concat, random, sameBytes, sha256, sha256Hex, toHex, utf8 }
 import { derive, type Keys, viewSecretOf } from "./keys.ts";
 import { Refusal } from "./refusal.ts";
 import { type Signer, verifies } from "./signing.ts";
+import { SHARED } from "./spec.ts";
 import { decodeJson, decodeStrictly, grouped, isObject } from "./text.ts";
 
-const FORMAT_VERSION = 1;
-const MAX_HEAD_PLAIN = 256 * 1024;
-const MAX_PART_PLAIN = 16 * 1024 * 1024;
-const MAX_ENTRY_BYTES = 24 * 1024 * 1024;
-const MAX_PARTS = 64;
+const { FORMAT_VERSION, MAX_HEAD_PLAIN, MAX_PART_PLAIN, MAX_ENTRY_BYTES, MAX_PARTS } = SHARED;
 const BLOB_HEADER = 65; // format version, salt, key commitment
 const SIGNATURES = 192; // write key and signature, author's the same
 
@@ -41,11 +38,15 @@ export interface Head {
   changed: string[];
   reasons: Reason[];
   access: [string, string] | null;
+  /** Data that any reader may ignore. */
+  extra?: unknown;
 }
 
 export interface Sealed {
   head: Bytes;
   parts: Bytes[];
+  /** Takes the owner token. The entry then fits in a full log, and holds other writers back. */
+  priority?: boolean;
 }
 
 export interface Stored {
@@ -95,7 +96,7 @@ export async function sealEntry(
   const hashes = await Promise.all(parts.map(sha256Hex));
   const filled = { ...head, parts: hashes, author: actor.name, origin: actor.origin };
   const text = utf8(JSON.stringify(filled));
-  const digest = await digestOf(keys, seq, actor.key.publicKey, text);
+  const digest = await digestOf(keys, seq, actor.key.publicKey, text, FORMAT_VERSION);
   const signed = concat(
     keys.writeKey.publicKey,
     await keys.writeKey.sign(concat(utf8("onward/1/write"), digest)),
@@ -112,12 +113,13 @@ export async function sealEntry(
   return { sealed: { head: blobs[0], parts: blobs.slice(1) }, hash: toHex(digest) };
 }
 
-export async function openHead(keys: Keys, { seq, time, head }: Stored): Promise<Entry> {
-  const plain = await openBlob(keys, seq, 0, head);
+/** A head whose signatures hold, before its text is read. */
+export async function signedBy(keys: Keys, { seq, head }: Stored, version = FORMAT_VERSION) {
+  const plain = await openBlob(keys, seq, 0, head, version);
   if (plain.length < SIGNATURES) throw tampered(seq, "malformed", "has a head that is too short");
   const [writeKey, authorKey] = [plain.slice(0, 32), plain.slice(96, 128)];
   const text = plain.subarray(SIGNATURES);
-  const digest = await digestOf(keys, seq, authorKey, text);
+  const digest = await digestOf(keys, seq, authorKey, text, version);
   const [viewSecret, written, authored] = await Promise.all([
     viewSecretOf(writeKey),
     verifies(writeKey, plain.slice(32, 96), concat(utf8("onward/1/write"), digest)),
@@ -130,9 +132,14 @@ export async function openHead(keys: Keys, { seq, time, head }: Stored): Promise
   if (!authored) {
     throw tampered(seq, "author_signature", "was not signed by the author that it names");
   }
+  return { authorKey, text, hash: toHex(digest) };
+}
+
+export async function openHead(keys: Keys, stored: Stored): Promise<Entry> {
+  const { seq, time } = stored;
+  const { authorKey, text, hash } = await signedBy(keys, stored);
   const read = readHead(text);
   if (!read) throw tampered(seq, "malformed", "has a head that cannot be read");
-  const hash = toHex(digest);
   return { seq, time, hash, seal: hash.slice(0, 8), head: read, authorKey };
 }
 
@@ -169,20 +176,32 @@ export async function sealBlob(keys: Keys, seq: number, slot: number, plain: Byt
     throw tooLarge(`${what} of more than ${grouped(limitOf(slot) >> 10)} KiB`);
   }
   const salt = random(32);
-  const { key, gcm, commitment } = await blobKey(keys, salt, seq, slot);
+  const { key, gcm, commitment } = await blobKey(
+    keys,
+    salt,
+    place(keys, seq, slot, FORMAT_VERSION),
+  );
   const packed = new Response(slices(plain).pipeThrough(new CompressionStream("deflate")));
   const sealed = await crypto.subtle.encrypt(gcm, key, await packed.arrayBuffer());
   return concat(Uint8Array.of(FORMAT_VERSION), salt, commitment, new Uint8Array(sealed));
 }
 
-export async function openBlob(keys: Keys, seq: number, slot: number, blob: Bytes) {
+export async function openBlob(
+  keys: Keys,
+  seq: number,
+  slot: number,
+  blob: Bytes,
+  version = FORMAT_VERSION,
+) {
   const [format] = blob;
-  if (format > FORMAT_VERSION) {
-    throw newerFormat(`Version ${seq} is in format ${format}`, { format });
-  }
+  if (format > version) throw newerFormat(`Version ${seq} is in format ${format}`, { format });
   const altered = () => tampered(seq, "cipher", "was altered or moved after it was sealed");
-  if (blob.length < BLOB_HEADER || blob[0] !== FORMAT_VERSION) throw altered();
-  const { key, gcm, commitment } = await blobKey(keys, blob.slice(1, 33), seq, slot);
+  if (blob.length < BLOB_HEADER || blob[0] !== version) throw altered();
+  const { key, gcm, commitment } = await blobKey(
+    keys,
+    blob.slice(1, 33),
+    place(keys, seq, slot, version),
+  );
   if (!sameBytes(commitment, blob.subarray(33, BLOB_HEADER))) throw altered();
   const packed = await crypto.subtle.decrypt(gcm, key, blob.subarray(BLOB_HEADER)).catch(() => {
     throw altered();
@@ -199,14 +218,14 @@ function readHead(text: Bytes): Head | null {
   }
   if (!isObject(given)) return null;
   const { kind, parent = null, author = "", origin = "", note = "", requestId = "" } = given;
-  const { parts = [], changed = [], reasons = [], access = null } = given;
+  const { parts = [], changed = [], reasons = [], access = null, extra } = given;
   const texts = (list: unknown) =>
     Array.isArray(list) && list.every((each) => typeof each === "string");
   const sound = texts([kind, parent ?? "", author, origin, note, requestId]) &&
     texts(parts) && texts(changed) && (access === null || texts(access) && access.length === 2) &&
     Array.isArray(reasons) && reasons.every((each) => texts([each?.op, each?.text, each?.reason]));
   if (!sound) return null;
-  return { kind, parent, parts, author, origin, note, requestId, changed, reasons, access };
+  return { kind, parent, parts, author, origin, note, requestId, changed, reasons, access, extra };
 }
 
 async function inflate(seq: number, packed: Bytes, limit: number): Promise<Bytes> {
@@ -233,26 +252,32 @@ function slices(bytes: Bytes): ReadableStream<BufferSource> {
   });
 }
 
-async function blobKey(keys: Keys, salt: Bytes, seq: number, slot: number) {
+async function blobKey(keys: Keys, salt: Bytes, additionalData: Bytes) {
   const material = await derive(keys.contentKey, "blob", 76, salt);
   const uses: KeyUsage[] = ["encrypt", "decrypt"];
   return {
     key: await crypto.subtle.importKey("raw", material.slice(0, 32), "AES-GCM", false, uses),
-    gcm: { name: "AES-GCM", iv: material.slice(32, 44), additionalData: place(keys, seq, slot) },
+    gcm: { name: "AES-GCM", iv: material.slice(32, 44), additionalData },
     commitment: material.slice(44),
   };
 }
 
-function place(keys: Keys, seq: number, slot: number): Bytes {
+function place(keys: Keys, seq: number, slot: number, version: number): Bytes {
   const position = new DataView(new ArrayBuffer(6));
   position.setUint32(0, seq);
   position.setUint16(4, slot);
-  return concat(Uint8Array.of(FORMAT_VERSION), keys.rawId, new Uint8Array(position.buffer));
+  return concat(Uint8Array.of(version), keys.rawId, new Uint8Array(position.buffer));
 }
 
 /** Over the plaintext: a viewer can re-encrypt a head, and that must not change its hash. */
-function digestOf(keys: Keys, seq: number, authorKey: Bytes, text: Bytes): Promise<Bytes> {
-  return sha256(concat(place(keys, seq, 0), authorKey, text));
+function digestOf(
+  keys: Keys,
+  seq: number,
+  authorKey: Bytes,
+  text: Bytes,
+  version: number,
+): Promise<Bytes> {
+  return sha256(concat(place(keys, seq, 0, version), authorKey, text));
 }
 
 const limitOf = (slot: number) => slot ? MAX_PART_PLAIN : MAX_HEAD_PLAIN;

@@ -10,7 +10,8 @@ import type { Json } from "../core/text.ts";
 import { type Invitation, invitationKey, invitationUrl } from "./core/keys.ts";
 import { checkName, invitationOf, spentInvitation } from "./core/members.ts";
 import { positions, seats } from "./storage.ts";
-import { chainTo, newEvent, Space } from "./space.ts";
+import { chainTo } from "./reads.ts";
+import { newEvent, Space } from "./space.ts";
 
 const INVITATION_SECONDS = 86_400;
 
@@ -18,7 +19,9 @@ export async function invite(space: Space, device: boolean): Promise<string> {
   const invitation = { relay: relay.url, keys: await Keys.generate() };
   const { key } = await invitationKey(invitation);
   await space.write(newEvent("invite", { key, seconds: INVITATION_SECONDS, device }));
-  const body = utf8(JSON.stringify({ secret: (await space.keys()).text() }));
+  // A device of the creator's gets the log's owner secret too, so that it can always remove.
+  const owner = device ? (await space.ownerKeys())?.text() : undefined;
+  const body = utf8(JSON.stringify({ secret: (await space.keys()).text(), owner }));
   await new Log(relay, invitation.keys)
     .create(space.actor, { kind: "invitation" }, [body], INVITATION_SECONDS);
   return invitationUrl(invitation);
@@ -26,11 +29,12 @@ export async function invite(space: Space, device: boolean): Promise<string> {
 
 /** The space that an invitation leads to. With no `offer`, this browser is in it already. */
 export async function inspect(invitation: Invitation) {
-  const secrets = await chainTo(await spaceKeysIn(invitation));
+  const { keys, owner } = await spaceKeysIn(invitation);
+  const secrets = await chainTo(keys);
   const { id } = (await Keys.fromText(secrets[0]))!;
   const old = await seats.get(id);
-  const seat = { id, name: "", person: "", seed: old?.seed ?? random(32), secrets, pending: true };
-  const open = (seed = seat.seed) =>
+  const seat = { id, name: "", person: "", secrets, owner, pending: true };
+  const open = (seed = old?.seed ?? random(32)) =>
     Space.open({ ...seat, seed }).catch((error) => {
       throw refused(error, "removed") ? spentInvitation() : error;
     });
@@ -45,14 +49,15 @@ export async function inspect(invitation: Invitation) {
   return { space, offer: invitationOf(space.roster, key, space.info.value.now) };
 }
 
-async function spaceKeysIn({ keys }: Invitation): Promise<Keys> {
+async function spaceKeysIn({ keys }: Invitation): Promise<{ keys: Keys; owner?: string }> {
   const walk = new Log(relay, keys).walk({ first: 1, last: 1, bodies: "all" });
   const [{ entry, body }] = await Array.fromAsync(walk).catch((error) => {
     throw refused(error, "not_found", "revoked") ? spentInvitation() : error;
   });
-  const found = await Keys.fromText(String((await openBody(keys, entry, body) as Json)?.secret));
+  const { secret, owner } = await openBody(keys, entry, body) as Json ?? {};
+  const found = await Keys.fromText(String(secret));
   if (found?.level !== "edit") throw spentInvitation();
-  return found;
+  return { keys: found, owner: typeof owner === "string" ? owner : undefined };
 }
 
 export async function join(space: Space, invitation: Invitation, person: string): Promise<void> {
@@ -63,7 +68,7 @@ export async function join(space: Space, invitation: Invitation, person: string)
     const { key, box } = space.key;
     const { signer } = await invitationKey(invitation);
     const actor = { name: person, origin: "human", key: signer } as const;
-    await space.write(newEvent("join", { person, key, box }), actor);
+    await space.write(newEvent("join", { person, key, box }), { actor });
   }
   await seated(space);
   // The join has spent it. This only keeps the secret from whoever finds it before it expires.

@@ -261,8 +261,9 @@ def _explained(device: Device, record: Record, refusal: Refusal) -> Refusal:
     if record.confirmed or not device.keyring.on_disk:
         return Refusal(
             "gone",
-            f"{record.relay} no longer has this channel: it never paired, or it went unused for "
-            "longer than the relay allows. Close it, and open a new one.",
+            f"{record.relay} no longer has this channel: it never paired, it went unused for "
+            "longer than the relay allows, or an earlier backup was restored. Close it, and open "
+            "a new one.",
         )
     if isinstance(pairing.parse_key(record.key), Opener):
         return Refusal(

@@ -101,7 +101,8 @@ async def all_spaces(
     if len(failed) == len(found):
         raise failed[found[0].id]
     warnings = [f"{name_of(device, s)}: {failed[s.id].message}" for s in found if s.id in failed]
-    return [each for each in results if isinstance(each, Space)], warnings
+    spaces = [each for each in results if isinstance(each, Space)]
+    return spaces, warnings + [line for space in spaces for line in space.warnings]
 
 
 async def with_task(device: Device, task_id: str, which: str = "") -> tuple[Space, str]:

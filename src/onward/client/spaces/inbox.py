@@ -25,34 +25,48 @@ def viewer(space: Space) -> views.Viewer:
 async def inbox(device: Device, which: str = "", wait: float = 0) -> Json:
     """With `wait`, and nothing to take or review, hold on that long for a change."""
     spaces, warnings = await finding.all_spaces(device, which, finding.agent_of(device))
+    unopened = [line for line in warnings if line not in troubles_of(spaces)]
 
     def look() -> Json:
         groups: Json = {name: [] for name in views.GROUPS}
         for space in spaces:
             for name, rows in viewer(space).inbox(space.unfinished()).items():
                 groups[name] += rows
-        return groups
+        hosted = [line for space in spaces for line in shared.hosted_notice(space)]
+        return groups | _warned([*unopened, *troubles_of(spaces), *hosted])
 
     groups = look()
     if not (groups["toTake"] or groups["returned"]):
         groups = await changed(spaces, look, wait, groups)
-    warnings += [line for space in spaces for line in shared.hosted_notice(space)]
-    return {"notice": UNTRUSTED, **groups} | ({"warnings": warnings} if warnings else {})
+    return {"notice": UNTRUSTED, **groups}
+
+
+def troubles_of(spaces: list[Space]) -> list[str]:
+    return [line for space in spaces for line in space.warnings]
+
+
+def _warned(warnings: list[str]) -> Json:
+    return {"warnings": warnings} if warnings else {}
 
 
 async def detail(device: Device, task_id: str, which: str = "", wait: float = 0) -> Json:
     space, task_id = await finding.with_task(device, task_id, which)
 
     def look() -> Json:
-        return viewer(space).detail(space.task(task_id))
+        return viewer(space).detail(space.task(task_id)) | _warned(space.warnings)
 
     return {"notice": UNTRUSTED} | await changed([space], look, wait, look())
 
 
-async def listing(device: Device, which: str, finished: bool) -> list[Json]:
+async def listing(
+    device: Device, which: str, finished: bool, warn: Callable[[str], None]
+) -> list[Json]:
     """Every member's tasks, oldest first."""
     rows: list[Json] = []
-    for space in (await finding.all_spaces(device, which, finding.agent_of(device)))[0]:
+    spaces, warnings = await finding.all_spaces(device, which, finding.agent_of(device))
+    for line in warnings:
+        warn(line)
+    for space in spaces:
         found = [*space.unfinished(), *(space.state.tasks.finished().values() if finished else ())]
         rows += map(viewer(space).brief, sorted(found, key=lambda task: task.time))
     return rows

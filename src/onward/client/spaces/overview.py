@@ -31,6 +31,7 @@ async def describe(space: Space) -> Json:
         "creator": space.roster.creator,
         "member": space.member().name,
         "claimSeconds": space.roster.claim_seconds,
+        "format": space.position.cursor.format,
         "members": [
             to_builtins(each)
             | {"keys": [key.fingerprint for key in each.keys], "hosted": each.hosted}
@@ -38,7 +39,7 @@ async def describe(space: Space) -> Json:
         ],
         "handoffs": [{"code": h.code, "title": h.title, "by": h.by} for h in shared.listed(space)],
         "stillHeld": await shared.exposed(space),
-        "warnings": shared.hosted_notice(space),
+        "warnings": space.warnings + shared.hosted_notice(space),
     }
 
 

@@ -10,6 +10,7 @@ from onward.core.keys import Keys
 from onward.core.links import Link
 from onward.core.refusal import Refusal
 from onward.core.space import events
+from onward.core.space.chain import Cursor
 from onward.core.space.fold import State
 from onward.core.space.keys import MemberKey
 from onward.core.space.model import Roster, SharedHandoff, Task
@@ -17,7 +18,13 @@ from onward.core.space.tasks import FINISHED
 
 T = TypeVar("T")
 
+# Raise this whenever the fold, or what it keeps, changes. A fold of another version is made anew.
+FOLD_VERSION = 2
+POSITION = "space/position"
+
 _TABLES = ("live", "finished", "handoff", "done", "link")
+# The first release's fold has no version, and that release may share this home. So it lies apart.
+_FIRST_POSITION = "space-position"
 
 
 class Seat(msgspec.Struct, frozen=True, rename="camel"):
@@ -49,30 +56,44 @@ class Seat(msgspec.Struct, frozen=True, rename="camel"):
         return MemberKey(bytes.fromhex(self.seed))
 
 
-class Position(msgspec.Struct, frozen=True):
-    """How far the fold has come. `secrets` open the space's logs, oldest first.
+class Position(msgspec.Struct, frozen=True, rename="camel"):
+    """How far the fold has come, for the seat with this `key`. `secrets` open the logs in order.
 
-    `anchor` is the hash of entry `seq` as stored, which shows if the relay's history changes.
+    `anchor` is the hash of the last entry as stored, which shows if the relay's history changes.
+    A removed member could read the first `exposed_logs` logs.
     """
 
     secrets: list[str]
+    version: int = 0
+    key: str = ""
     space: Roster = Roster()
-    seq: int = 0
-    parent: str | None = None
+    cursor: Cursor = Cursor()
     anchor: str = ""
     removed: bool = False
+    exposed_logs: int = 0
+    owner_boxes: list[events.Box] = []
 
     def __repr__(self) -> str:
-        return f"<Position {self.seq}>"
+        return f"<Position {self.cursor.seq}>"
 
     @property
     def log(self) -> int:
         return len(self.space.logs)
 
 
+class Removal(msgspec.Struct, frozen=True):
+    """One that this device saw. It outlives the fold, so that a relay cannot undo it unnoticed.
+
+    With no `keys`, it was taken over from the first release's fold.
+    """
+
+    names: list[str]
+    keys: list[str]
+
+
 def is_folded(kind: str) -> bool:
-    """Whether records of this kind can be made again from a space's logs."""
-    return kind.startswith(("space/", "space-position"))
+    """Whether records of this kind come from reading a space's logs."""
+    return kind.startswith("space/")
 
 
 def seats(keyring: Keyring, pending: bool = False) -> list[Seat]:
@@ -81,8 +102,53 @@ def seats(keyring: Keyring, pending: bool = False) -> list[Seat]:
 
 
 def position_of(keyring: Keyring, seat: Seat) -> Position | None:
-    record = keyring.get("space-position", seat.id)
-    return msgspec.convert(record, Position) if record else None
+    """As last seen, by whichever version. That is enough to name a space, but not to fold on."""
+    record = keyring.get(POSITION, seat.id) or keyring.get(_FIRST_POSITION, seat.id)
+    try:
+        return msgspec.convert(record, Position) if record else None
+    except msgspec.ValidationError:
+        return None
+
+
+def keep_position(keyring: Keyring, seat: Seat, position: Position) -> None:
+    keyring.put(POSITION, seat.id, position)
+
+
+def start_fold(keyring: Keyring, seat: Seat, secrets: list[str]) -> None:
+    """Put an empty fold in the place of any other. Call it in a transaction."""
+    _note_first_removals(keyring, seat)
+    for table in _TABLES:
+        keyring.trim(f"{_prefix(seat)}/{table}", 0)
+    keep_position(keyring, seat, Position(secrets, FOLD_VERSION, seat.key.public))
+
+
+def _note_first_removals(keyring: Keyring, seat: Seat) -> None:
+    """The first release's fold shows only which logs were ended, and who has no key left."""
+    if (old := position_of(keyring, seat)) is None or old.version:
+        return
+    names = [each.name for each in old.space.members if not each.keys]
+    for secret in old.secrets[: old.log] if names else ():
+        keyring.setdefault(_removals(seat), Keys.from_text(secret).id, Removal(names, []))
+
+
+def note_removal(keyring: Keyring, seat: Seat, ended_log: str, removal: Removal) -> None:
+    """After a restore a log is ended twice, and both removals must hold."""
+    old = removals_seen(keyring, seat).get(ended_log, removal)
+    both = Removal(sorted({*old.names, *removal.names}), sorted({*old.keys, *removal.keys}))
+    keyring.put(_removals(seat), ended_log, both)
+
+
+def removals_seen(keyring: Keyring, seat: Seat) -> dict[str, Removal]:
+    """By the id of the log that each ended."""
+    return msgspec.convert(keyring.all(_removals(seat)), dict[str, Removal])
+
+
+def _prefix(seat: Seat) -> str:
+    return f"space/{seat.id}/fold"
+
+
+def _removals(seat: Seat) -> str:
+    return f"space/{seat.id}/removal"
 
 
 def coded(keyring: Keyring, code: str) -> Link:
@@ -91,7 +157,7 @@ def coded(keyring: Keyring, code: str) -> Link:
         (seat.relay, record["secret"])
         for seat in seats(keyring)
         if (position := position_of(keyring, seat)) and not position.removed
-        if (record := keyring.get(f"space/{seat.id}/handoff", code)) and record["listed"]
+        if (record := keyring.get(f"{_prefix(seat)}/handoff", code)) and record["listed"]
     }
     # One handoff has the same code in every space, and the key that can edit sorts first.
     links = [Link(relay, Keys.from_text(secret)) for relay, secret in sorted(found)]
@@ -110,14 +176,18 @@ def coded(keyring: Keyring, code: str) -> Link:
 
 
 def drop_fold(keyring: Keyring, seat: Seat) -> None:
+    """Every release's. The removals that this device saw are kept."""
     with keyring.transaction():
-        keyring.delete("space-position", seat.id)
-        for table in _TABLES:
-            keyring.trim(f"space/{seat.id}/{table}", 0)
+        _note_first_removals(keyring, seat)
+        for kind, prefix in (POSITION, _prefix(seat)), (_FIRST_POSITION, f"space/{seat.id}"):
+            keyring.delete(kind, seat.id)
+            for table in _TABLES:
+                keyring.trim(f"{prefix}/{table}", 0)
 
 
 def drop_seat(keyring: Keyring, seat: Seat) -> None:
     drop_fold(keyring, seat)
+    keyring.trim(_removals(seat), 0)
     keyring.delete("space", seat.id)
 
 
@@ -195,13 +265,14 @@ class Folded(State):
     handoffs: Table[SharedHandoff]
     done: Table[str]
 
-    def __init__(self, keyring: Keyring, seat: Seat, space: Roster) -> None:
-        prefix = f"space/{seat.id}"
+    def __init__(self, keyring: Keyring, seat: Seat, position: Position) -> None:
+        prefix = _prefix(seat)
         handoffs = Table(keyring, f"{prefix}/handoff", SharedHandoff)
         done = Table(keyring, f"{prefix}/done", str)
-        super().__init__(space, Tasks(keyring, prefix), handoffs, done)
+        super().__init__(position.space, Tasks(keyring, prefix), handoffs, done)
         # By a handoff's id, the first log that gave each level of its link.
         self._links = Table(keyring, f"{prefix}/link", dict[str, int])
+        self._exposed_logs = position.exposed_logs
 
     def note_link(self, event: events.Event, log: int) -> None:
         """An event can be read for ever, whatever later becomes of its code or packet."""
@@ -211,7 +282,7 @@ class Folded(State):
 
     def exposure(self, link: Link) -> str:
         """What a removed member can do with this handoff: `edit`, `view`, or nothing."""
-        first, log = self._links.get(link.keys.id, {}), len(self.space.logs)
+        first, log = self._links.get(link.keys.id, {}), self._exposed_logs
         return next((level for level in ("edit", "view") if first.get(level, log) < log), "")
 
     def flush(self) -> None:

@@ -1,4 +1,4 @@
-"""One space on its relay: folding what is new, and appending an event exactly once."""
+"""Writing to a space: who signs, and appending an event exactly once."""
 
 import asyncio
 import contextlib
@@ -6,23 +6,24 @@ import itertools
 import random
 import time
 from collections.abc import Callable
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from onward.client.device import Device
 from onward.client.log import Log
-from onward.client.spaces.records import Folded, Position, Seat, position_of
-from onward.core.entry import Actor, Head, newer_format, sha256
+from onward.client.spaces import reads
+from onward.client.spaces.following import Follower, removed
+from onward.client.spaces.records import Seat
+from onward.core.entry import Actor, Head, seal_entry
 from onward.core.keys import Keys
-from onward.core.links import Link
 from onward.core.refusal import Refusal, maybe_done
-from onward.core.space import fold, members, tasks
-from onward.core.space.events import FORMAT, MAX_EVENT_BYTES, Event, Remove, encoded, well_formed
-from onward.core.space.keys import MemberKey
-from onward.core.space.model import Member, Roster, Task
+from onward.core.space import fold, members
+from onward.core.space.events import MAX_EVENT_BYTES, Box, Event, encoded, well_formed
+from onward.core.space.keys import OWNER_PURPOSE, MemberKey, seal_box
+from onward.core.space.model import Member, Roster
+from onward.core.state import Json
 from onward.core.text import decode_json
-from onward.core.wire import OUTAGES, LogInfo, Page, Range, Relay, Stored
+from onward.core.wire import OUTAGES, Range, Relay
 
 _MAX_RACES = 500
 _MAX_BACKOFF = 4.0
@@ -30,11 +31,15 @@ _MAX_SILENCES = 3
 
 
 class Signer(NamedTuple):
-    """`name` is the member that an event counts for. `approved`: its owner signs for it."""
+    """`name` is the member that an event counts for. `approved`: its owner signs for it.
+
+    `ending`: the creator is ending this log, which neither its entries nor its members may prevent.
+    """
 
     name: str
     actor: Actor
     approved: bool = False
+    ending: bool = False
 
 
 class Done(NamedTuple):
@@ -44,152 +49,44 @@ class Done(NamedTuple):
     repeated: bool
 
 
-class Space:
-    """Get one from `open`. `state` is the fold up to the last `sync`, and `now` that moment."""
-
-    position: Position
-    state: Folded
-    info: LogInfo
-
-    def __init__(self, device: Device, seat: Seat, relay: Relay) -> None:
-        self.device = device
-        self.seat = seat
-        self.relay = relay
-        self._keys: Keys | None = None
-
-    @classmethod
-    async def open(cls, device: Device, seat: Seat) -> Self:
-        link = Link(seat.relay, Keys.from_text(seat.secret))
-        space = cls(device, seat, await device.relays.holding(link))
-        if position_of(device.keyring, seat) is None:
-            first = Position(await earlier_logs(space.relay, link.keys))
-            device.keyring.setdefault("space-position", seat.id, first)
-        await space.sync()
-        return space
-
-    @property
-    def roster(self) -> Roster:
-        return self.state.space
-
-    @property
-    def name(self) -> str:
-        return self.roster.name
-
-    @property
-    def now(self) -> int:
-        return self.info.now
-
-    @property
-    def keys(self) -> Keys:
-        secret = self.position.secrets[self.position.log]
-        if self._keys is None or self._keys.text != secret:
-            self._keys = Keys.from_text(secret)
-        return self._keys
-
+class Space(Follower):
     async def relay_to_create_on(self) -> Relay:
         return (await self.device.relays.at(self.seat.creates_on))[1]
-
-    def task(self, task_id: str) -> Task:
-        return tasks.at(self.state.tasks[task_id], self.now)
-
-    def unfinished(self) -> list[Task]:
-        """Oldest first."""
-        found = sorted(self.state.tasks.loaded().values(), key=lambda task: task.time)
-        return [tasks.at(task, self.now) for task in found]
-
-    async def sync(self, wait: float = 0) -> None:
-        """Fold the entries that are new. With `wait`, hold on that long for one."""
-        while True:
-            start = self._load()
-            keys = self.keys
-            first = start.seq + 1 if wait else max(start.seq, 1)
-            self.info = page = await _read(self.relay, keys, Range(first, None, "all", wait))
-            self._check_history(start, page, first)
-            if page.length > start.seq:
-                self._fold(keys, start.log, page.entries)
-            reached = self._load()
-            if reached.log == start.log and reached.seq >= page.length:
-                break
-            wait = 0
-        if not self.name:
-            raise Refusal("not_a_space", "This log holds no space. Ask for a new invitation.")
-
-    def _load(self) -> Position:
-        """From the keyring, where another process may have folded further."""
-        position = position_of(self.device.keyring, self.seat)
-        if position is None:
-            raise Refusal("busy", "This space is being reloaded or was forgotten. Try again.")
-        if position.removed:
-            raise removed(position.space.name)
-        self.position = position
-        self.state = Folded(self.device.keyring, self.seat, position.space)
-        return position
-
-    def _check_history(self, start: Position, page: Page, first: int) -> None:
-        numbers = [each.seq for each in page.entries]
-        in_order = numbers == list(range(first, first + len(numbers)))
-        ends = numbers[-1] if numbers else first - 1
-        advances = page.length <= start.seq or ends > start.seq
-        same = first != start.seq or (numbers and sha256(page.entries[0].head) == start.anchor)
-        if not (in_order and advances and same and start.seq <= page.length >= ends):
-            raise Refusal(
-                "tampered",
-                "This space's history differs from what this device saw. Do not rely on it. If "
-                "the relay's operator restored a backup, `onward space reload` accepts it.",
-            )
-
-    def _fold(self, keys: Keys, log: int, entries: list[Stored]) -> None:
-        with self.device.keyring.transaction():
-            position = self._load()
-            for stored in entries:
-                if position.log != log or stored.seq != position.seq + 1:
-                    continue
-                parent, signed = fold.unseal(keys, stored, position.parent)
-                if signed and not position.space.name:
-                    _check_format(signed.event)
-                outcome = signed and fold.apply(self.state, signed)
-                position = Position(
-                    position.secrets, self.roster, stored.seq, parent, sha256(stored.head)
-                )
-                if signed and outcome == "ok":
-                    self.state.note_link(event := well_formed(signed.event), log)
-                    if isinstance(event, Remove):
-                        position = self._rekeyed(position, event)
-            self.state.flush()
-            self.device.keyring.put("space-position", self.seat.id, position)
-
-    def _rekeyed(self, position: Position, event: Remove) -> Position:
-        secrets, mine = position.secrets, self.seat.key
-        if len(secrets) <= position.log:
-            boxes = (box.sealed for box in event.boxes if box.key == mine.public)
-            secrets = secrets + [keys.text for keys in map(mine.open_box, boxes) if keys]
-        if len(secrets) <= position.log or Keys.from_text(secrets[position.log]).id != event.next:
-            return replace(position, removed=True)
-        return Position(secrets, position.space)
 
     def member(self, agent: str = "") -> Member:
         """Whom this device acts as: an agent that it has a key for, or else the seat's holder."""
         return self._acting(agent)[0]
 
-    def signer(self, agent: str = "") -> Signer:
+    def signer(self, agent: str = "", ending: bool = False) -> Signer:
+        """Refuses at once if nothing can be written, before a caller makes what goes with it."""
         member, key = self._acting(agent)
+        self._check_troubles(ending)
         if self.device.approved:
             actor = Actor(member.owner, "human", self.seat.key.signing)
-            return Signer(member.name, actor, approved=True)
-        return Signer(member.name, Actor(member.name, self.device.origin, key.signing))
+            return Signer(member.name, actor, approved=True, ending=ending)
+        return Signer(
+            member.name, Actor(member.name, self.device.origin, key.signing), False, ending
+        )
 
     def _acting(self, agent: str) -> tuple[Member, MemberKey]:
         seed = agent_seed(self.seat, agent) if agent else self.seat.seed
         key = MemberKey(bytes.fromhex(seed or ""))
         if seed and (member := self.roster.holding(key.public)):
             return member, key
-        raise removed(self.name, agent)
+        raise self.behind or removed(self.name, agent)
 
-    async def write(self, signer: Signer, build: Callable[[], Event | None]) -> Done:
+    def _check_troubles(self, ending: bool) -> None:
+        if self.behind or not ending:
+            self.check_writable()
+
+    async def write(
+        self, signer: Signer, build: Callable[[], Event | None], extra: Json | None = None
+    ) -> Done:
         """Append the event that `build` makes of the present state; None means it is already so.
 
         An entry is only ever sent for one position, and `done` shows whether it counted. So
         neither a lost race nor a lost reply can make an event count twice, or go unnoticed.
+        `extra` goes with the event, and any client may ignore it.
         """
         sent: set[str] = set()
         silences = 0
@@ -197,6 +94,9 @@ class Space:
             if outcome := next(filter(None, map(self.state.done.get, sent)), None):
                 await self._keep_earlier_logs(signer.actor)
                 return Done(outcome, repeated=False)
+            if sent and self.behind:
+                raise _unsure(self.behind)
+            self._check_troubles(signer.ending)
             if (event := build()) is None:
                 return Done("ok", repeated=True)
             if outcome := self.state.done.get(key := fold.done_key(signer.name, event.id)):
@@ -205,14 +105,14 @@ class Space:
                 break
             body = self.checked(signer, event)
             sent.add(key)
-            head = Head(fold.KIND, parent=self.position.parent)
             started = time.monotonic()
             try:
-                log = Log(self.relay, self.keys)
-                await log.append(signer.actor, self.position.seq + 1, head, [body])
+                await self._append(signer, body, extra or {}, insist=signer.ending and race > 0)
             except Refusal as refusal:
                 silences += refusal.reason in OUTAGES
-                if refusal.reason not in ("conflict", *OUTAGES):
+                if refusal.reason == "log_full" and (race or not signer.ending):
+                    raise self._full(signer.ending) from None
+                if refusal.reason not in ("conflict", "log_full", *OUTAGES):
                     raise
                 # Spread over a few round trips, however long those are, racers stop colliding.
                 spread = (time.monotonic() - started) * 4 ** min(race + 1, 3)
@@ -220,7 +120,8 @@ class Space:
                 if silences > _MAX_SILENCES:
                     raise _unsure(refusal) from None
             await self._catch_up()
-        raise Refusal("busy", "Other members kept getting there first. Try again in a moment.")
+        advice = self._how_to_insist() if signer.ending else "Try again in a moment."
+        raise Refusal("busy", f"Other members kept getting there first. {advice}")
 
     def checked(self, signer: Signer, event: Event) -> bytes:
         """The event's bytes, if the fold would take it now."""
@@ -232,6 +133,39 @@ class Space:
         signed = fold.Signed(self.now, key, origin, decode_json(body))
         fold.judge(self.state, signed, well_formed(signed.event))
         return body
+
+    async def _append(self, signer: Signer, body: bytes, extra: Json, insist: bool) -> None:
+        """To `insist` is to ask the relay for the owner's priority, if this device has that."""
+        keys, cursor, owner = self.keys, self.position.cursor, self.owner_keys
+        if owner and signer.actor.public.hex() == self._key.public:
+            served = {self._key.public, *(box.key for box in self.position.owner_boxes)}
+            if boxes := owner_boxes(owner, self.roster, served):
+                extra = extra | {"owner": boxes}
+        head = Head(fold.KIND, parent=cursor.parent, extra=extra or None)
+        sealed, _ = seal_entry(keys, signer.actor, cursor.seq + 1, head, [body])
+        token = keys.token("edit")
+        if insist and owner:
+            token, sealed = owner.token("owner"), replace(sealed, priority=True)
+        await self.relay.append(keys.id, token, cursor.seq + 1, sealed)
+
+    @property
+    def owner_keys(self) -> Keys | None:
+        """Of the present log, which only the creator's devices have."""
+        if secret := self.device.keyring.get("owner", self.keys.id):
+            return Keys.from_text(secret)
+        mine = (box for box in self.position.owner_boxes if box.key == self._key.public)
+        found = (self._key.open_box(box.sealed, OWNER_PURPOSE) for box in mine)
+        return next((keys for keys in found if keys and keys.id == self.keys.id), None)
+
+    def _full(self, ending: bool) -> Refusal:
+        advice = f"Ask {self.roster.creator} to run `onward space renew`, which starts a new one."
+        message = f"The log of {self.name} has reached the relay's cap."
+        return Refusal("log_full", f"{message} {self._how_to_insist() if ending else advice}")
+
+    def _how_to_insist(self) -> str:
+        if self.owner_keys:
+            return "This relay gives the creator no priority. Ask its operator to upgrade Onward."
+        return "Do this on the device that created the space or made its latest removal."
 
     async def _catch_up(self) -> None:
         for left in reversed(range(_MAX_SILENCES)):
@@ -250,57 +184,29 @@ class Space:
             return
         for keys in map(Keys.from_text, self.position.secrets[: self.position.log]):
             with contextlib.suppress(Refusal):
-                page = await _read(self.relay, keys, Range())
-                if page.expires_at and page.expires_at - page.now < ttl * 900:
+                page = await reads.read(self.relay, keys, Range())
+                if not page.expires_at or page.expires_at - page.now >= ttl * 900:
+                    continue
+                # Only its owner can keep a log that is full.
+                if owner := self.device.keyring.get("owner", keys.id):
+                    await self.relay.retain(keys.id, Keys.from_text(owner).token("owner"), ttl)
+                else:
                     await Log(self.relay, keys).append(actor, page.length + 1, Head("keep"), [])
+
+
+def owner_boxes(owner: Keys, space: Roster, served: set[str]) -> list[Box]:
+    """A log's owner secret, for each of the creator's keys that is not yet `served`."""
+    keys = (key for member in space.members if member.name == space.creator for key in member.keys)
+    return [
+        Box(key=each.key, sealed=seal_box(owner, each.box, OWNER_PURPOSE))
+        for each in keys
+        if each.key not in served
+    ]
 
 
 def agent_seed(seat: Seat, agent: str) -> str | None:
     wanted = members.tidy(agent).casefold()
     return next((seed for name, seed in seat.agents.items() if name.casefold() == wanted), None)
-
-
-def removed(space: str, agent: str = "") -> Refusal:
-    return Refusal(
-        "removed",
-        f"{agent or 'This member or key'} was removed from {space}, and can no longer read or "
-        "write there. Ask the space's creator.",
-    )
-
-
-async def earlier_logs(relay: Relay, keys: Keys) -> list[str]:
-    """The secrets of the space's logs, from its first to this one."""
-    secrets = [keys.text]
-    while entries := (await _read(relay, keys, Range(1, 1, "all"))).entries:
-        _, signed = fold.unseal(keys, entries[0], None)
-        body = signed.event if signed and isinstance(signed.event, dict) else {}
-        try:
-            keys = Keys.from_text(str(body.get("previous")))
-        except ValueError:
-            break
-        if keys.text in secrets:
-            break
-        secrets.insert(0, keys.text)
-    return secrets
-
-
-async def _read(relay: Relay, keys: Keys, span: Range) -> Page:
-    try:
-        return await relay.read(keys.id, keys.token("view"), span)
-    except Refusal as refusal:
-        if refusal.reason not in ("not_found", "revoked"):
-            raise
-        raise Refusal(
-            "gone",
-            "This space is not on its relay: it was deleted, or expired under the operator's cap. "
-            "Ask its creator, or drop it from this device with `onward space forget`.",
-        ) from None
-
-
-def _check_format(event: object) -> None:
-    version = event.get("format") if isinstance(event, dict) else None
-    if isinstance(version, int) and version > FORMAT:
-        raise newer_format(f"This space is in format {version}")
 
 
 def _unsure(refusal: Refusal) -> Refusal:

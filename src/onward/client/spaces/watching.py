@@ -36,7 +36,7 @@ async def announcements(
             told = set(lines)
             look = partial(_pending, spaces)
             start = look()
-            for space, found in zip(spaces, start, strict=True):
+            for space, found in zip(spaces, start[0], strict=True):
                 for key in [key for key in found if key not in seen.get(space.seat.id, ())]:
                     yield found[key]
                 seen[space.seat.id] = set(found)
@@ -52,8 +52,9 @@ async def announcements(
             await asyncio.sleep(_RETRY_SECONDS)
 
 
-def _pending(spaces: list[Space]) -> list[dict[str, Json]]:
-    return [dict(_news_in(space)) for space in spaces]
+def _pending(spaces: list[Space]) -> tuple[list[dict[str, Json]], list[str]]:
+    """With the spaces' troubles, so that a new one ends the wait and is told."""
+    return [dict(_news_in(space)) for space in spaces], inbox.troubles_of(spaces)
 
 
 def _news_in(space: Space) -> list[tuple[str, Json]]:

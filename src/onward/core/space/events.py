@@ -1,6 +1,7 @@
 """The shape of every event. Only `for` and a packet's `handoff` may be absent.
 
-The shapes are closed, so that no client keeps a field that another drops.
+The shapes are closed, so that no client keeps a field that another drops. Data that a client may
+ignore goes in `extra`, in the entry's head.
 """
 
 import os
@@ -13,7 +14,9 @@ from onward.core.codes import ALPHABET, SPACE_LETTERS
 from onward.core.refusal import Refusal
 from onward.core.state import Json
 
+# A space starts in FORMAT, and its creator can move it on. See docs/protocol/spaces.md.
 FORMAT = 1
+NEWEST_FORMAT = 2
 ANYONE = "anyone"
 MAX_EVENT_BYTES = 512 * 1024
 MAX_PACKET_BYTES = 16 * 1024

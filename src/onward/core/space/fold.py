@@ -1,7 +1,7 @@
-"""The fold: entries in, state out, the same on every client.
+"""The fold: events in, state out, the same on every client.
 
-Any member can append anything. So nothing here raises on an entry: one that cannot be opened, is
-badly chained, or breaks a rule is passed over.
+Any member can sign anything. So nothing here raises on an event: one that does not fit its shape or
+breaks a rule changes nothing.
 """
 
 from collections.abc import MutableMapping
@@ -10,15 +10,11 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from onward.core.entry import open_head, open_part
-from onward.core.keys import Keys
 from onward.core.refusal import Refusal
 from onward.core.space import effects, events, members, tasks
 from onward.core.space.effects import Act
-from onward.core.space.events import MAX_EVENT_BYTES, Event, well_formed
+from onward.core.space.events import Event, well_formed
 from onward.core.space.model import Roster, SharedHandoff, Task
-from onward.core.text import decode_strictly
-from onward.core.wire import Stored
 
 KIND = "space"
 
@@ -48,24 +44,6 @@ class Change(NamedTuple):
     space: Roster | None = None
     tasks: tuple[Task, ...] = ()
     handoff: SharedHandoff | None = None
-
-
-def unseal(keys: Keys, stored: Stored, parent: str | None) -> tuple[str | None, Signed | None]:
-    """The parent that the next entry must name, and what this entry says, if anything.
-
-    The chain follows heads alone. So an event that only a newer client knows does not cut an older
-    one off from all that follows.
-    """
-    try:
-        entry = open_head(keys, stored)
-        if entry.head.kind != KIND or entry.head.parent != parent:
-            return parent, None
-        parent = entry.hash
-        body = open_part(keys, entry, 0, stored.body)
-        event = decode_strictly(body) if len(body) <= MAX_EVENT_BYTES else None
-    except Refusal:
-        return parent, None
-    return parent, Signed(entry.time, entry.author_key.hex(), entry.head.origin, event)
 
 
 def apply(state: State, signed: Signed) -> str:

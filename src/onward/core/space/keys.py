@@ -10,18 +10,29 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from onward.core.keys import Keys, derive, from_base32, to_base32
+from onward.core.keys import Keys, Level, derive, from_base32, to_base32
 from onward.core.links import MAX_LINK_CHARS, parse_relay, unmangled
 from onward.core.refusal import Refusal
 
 SPACE_KEY_PREFIX = "onward_sk_"
 INVITATION_PREFIX = "onward_inv_"
 
+OWNER_PURPOSE = "space/owner"
+
 _BOX_BYTES = 80
 _NONCE = bytes(12)  # every box has a key of its own
 _INVITATION = re.compile(
     rf"(https?://[\w.:/~\[\]-]+?)/s/([a-z2-7]{{26}})\S*?{INVITATION_PREFIX}([a-z0-9]{{0,52}})", re.I
 )
+
+
+def rekey_purpose(version: int) -> str:
+    """The first release cannot open the box to a log in a later format, and so stops there."""
+    return "space/rekey" if version == 1 else "space/rekey/2"
+
+
+def _level(purpose: str) -> Level:
+    return "owner" if purpose == OWNER_PURPOSE else "edit"
 
 
 class MemberKey:
@@ -47,18 +58,19 @@ class MemberKey:
     def _companion(self) -> X25519PrivateKey:
         return X25519PrivateKey.from_private_bytes(derive(self.seed, "space/box"))
 
-    def open_box(self, sealed: str) -> Keys | None:
+    def open_box(self, sealed: str, purpose: str = "space/rekey") -> Keys | None:
         data = bytes.fromhex(sealed)
         mine = bytes.fromhex(self.box)
         try:
             shared = self._companion.exchange(X25519PublicKey.from_public_bytes(data[:32]))
-            return Keys("edit", _cipher(shared, data[:32], mine).decrypt(_NONCE, data[32:], None))
+            cipher = _cipher(shared, data[:32], mine, purpose)
+            return Keys(_level(purpose), cipher.decrypt(_NONCE, data[32:], None))
         except (InvalidTag, ValueError):
             return None
 
 
-def seal_box(keys: Keys, companion: str) -> str:
-    """A log's edit secret, for the holder of one companion key."""
+def seal_box(keys: Keys, companion: str, purpose: str = "space/rekey") -> str:
+    """A log's secret, for the holder of one companion key."""
     theirs, once = bytes.fromhex(companion), X25519PrivateKey.generate()
     try:
         shared = once.exchange(X25519PublicKey.from_public_bytes(theirs))
@@ -66,12 +78,12 @@ def seal_box(keys: Keys, companion: str) -> str:
         # A member who announced an unusable key must not be able to block a removal.
         return bytes(_BOX_BYTES).hex()
     public = once.public_key().public_bytes_raw()
-    sealed = _cipher(shared, public, theirs).encrypt(_NONCE, keys.at("edit").secret, None)
-    return (public + sealed).hex()
+    cipher = _cipher(shared, public, theirs, purpose)
+    return (public + cipher.encrypt(_NONCE, keys.at(_level(purpose)).secret, None)).hex()
 
 
-def _cipher(shared: bytes, sender: bytes, recipient: bytes) -> AESGCM:
-    return AESGCM(derive(shared, "space/rekey", salt=sender + recipient))
+def _cipher(shared: bytes, sender: bytes, recipient: bytes, purpose: str) -> AESGCM:
+    return AESGCM(derive(shared, purpose, salt=sender + recipient))
 
 
 class Invitation(NamedTuple):

@@ -36,6 +36,7 @@ def render_task(task: Json) -> str:
     head = [
         f"# Task {task['taskId']}: {task['state']}",
         UNTRUSTED,
+        *task.get("warnings", ()),
         f"From {task['from']} to {task['to']}, in {task['space']} ({task['badge']}).",
         *_standing(task),
     ]

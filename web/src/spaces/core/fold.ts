@@ -1,28 +1,23 @@
 /**
- * The fold: entries in, state out, the same on every client.
+ * The fold: events in, state out, the same on every client.
  *
- * Any member can append anything. So nothing here throws on an entry: one that cannot be opened, is
- * badly chained, or breaks a rule is passed over.
+ * Any member can sign anything. So nothing here throws on an event: one that does not fit its shape
+ * or breaks a rule changes nothing.
  */
 
-import { toHex } from "../../core/bytes.ts";
-import { openHead, openPart, type Stored } from "../../core/entry.ts";
-import type { Keys } from "../../core/keys.ts";
 import { Refusal } from "../../core/refusal.ts";
-import { decodeStrictly, type Json } from "../../core/text.ts";
+import type { Json } from "../../core/text.ts";
 import {
-  MAX_EVENT_BYTES,
+  FINISHED,
   type Member,
   type Roster,
   type Stamped,
   type Task,
   wellFormed,
 } from "./events.ts";
-import { abandon, at, FINISHED, lapse, routed } from "./life.ts";
+import { abandon, at, lapse, routed } from "./life.ts";
 import * as members from "./members.ts";
 import { type Act, ask, stamped, step } from "./steps.ts";
-
-export const KIND = "space";
 
 type ByAPerson = (space: Roster, person: Member, event: Json, time: number) => Roster;
 
@@ -48,13 +43,6 @@ export interface Signed {
   event: unknown;
 }
 
-/** An entry whose head holds. It has no `signed` if its body does not. */
-export interface Unsealed {
-  parent: string | null;
-  hash: string;
-  signed?: Signed;
-}
-
 interface Change {
   member: string;
   outcome?: string;
@@ -68,28 +56,6 @@ export function emptyState(): State {
 }
 
 export const doneKey = (member: string, event: Json) => `${member}/${event.id}`;
-
-/** It needs no other entry, so many can be opened at once. `chained` then takes them in order. */
-export async function unseal(keys: Keys, stored: Stored): Promise<Unsealed | undefined> {
-  let unsealed: Unsealed | undefined;
-  try {
-    const entry = await openHead(keys, stored);
-    const { head: { kind, parent, origin }, hash, time } = entry;
-    if (kind !== KIND) return;
-    unsealed = { parent, hash };
-    const body = await openPart(keys, entry, 0, stored.body);
-    const event = body.length <= MAX_EVENT_BYTES ? decodeStrictly(body) : null;
-    unsealed.signed = { time, key: toHex(entry.authorKey), origin, event };
-  } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-  }
-  return unsealed;
-}
-
-/** The parent that the next entry must name, and what this entry says, if anything. */
-export function chained(entry: Unsealed | undefined, parent: string | null) {
-  return entry?.parent === parent ? { parent: entry.hash, signed: entry.signed } : { parent };
-}
 
 /** Folds one event in. Gives `ok`, `late`, or the reason why it changed nothing. */
 export function apply(state: State, signed: Signed): string {

@@ -1,12 +1,12 @@
 /** A space's secrets: a member's keys, the boxes of a rekeying, and invitations. */
 
-import { type Bytes, concat, fromHex, toBase32, toHex } from "../../core/bytes.ts";
+import { type Bytes, concat, fromHex, random, toBase32, toHex } from "../../core/bytes.ts";
 import { derive, Keys } from "../../core/keys.ts";
 import { parseRelay, unmangled } from "../../core/links.ts";
 import { Refusal } from "../../core/refusal.ts";
 import { keyPairFrom, type Signer, signerFrom } from "../../core/signing.ts";
+import { INVITATION_PREFIX as PREFIX, OWNER_PURPOSE } from "./events.ts";
 
-const PREFIX = "onward_inv_";
 const INVITATION = new RegExp(
   String.raw`(https?://[\p{L}\p{N}_.:/~[\]-]+?)/s/([a-z2-7]{26})\S*?${PREFIX}([a-z0-9]{0,52})`,
   "iu",
@@ -17,35 +17,52 @@ export interface MemberKey {
   signer: Signer;
   key: string;
   box: string;
-  openBox(sealed: string): Promise<Keys | null>;
+  openBox(sealed: string, purpose?: string): Promise<Keys | null>;
 }
 
 /** One seed gives a signing key and its X25519 companion. */
 export async function memberKey(seed: Bytes): Promise<MemberKey> {
   const signer = await signerFrom(await derive(seed, "space/sign"));
   const companion = await keyPairFrom("X25519", await derive(seed, "space/box"));
-  const { subtle } = crypto;
 
-  async function openBox(sealed: string): Promise<Keys | null> {
-    const [sender, data] = [fromHex(sealed.slice(0, 64)), fromHex(sealed.slice(64))];
+  async function openBox(sealed: string, purpose = rekeyPurpose(1)): Promise<Keys | null> {
     try {
-      const theirs = await subtle.importKey("raw", sender, "X25519", false, []);
-      const shared = await subtle.deriveBits(
-        { name: "X25519", public: theirs },
-        companion.key,
-        256,
-      );
-      const salt = concat(sender, companion.publicKey);
-      const raw = await derive(new Uint8Array(shared), "space/rekey", 32, salt);
-      const key = await subtle.importKey("raw", raw, "AES-GCM", false, ["decrypt"]);
-      // Every box has a key of its own, so the nonce is zero.
-      const secret = await subtle.decrypt({ name: "AES-GCM", iv: new Uint8Array(12) }, key, data);
-      return await Keys.from("edit", new Uint8Array(secret));
+      const [sender, data] = [fromHex(sealed.slice(0, 64)), fromHex(sealed.slice(64))];
+      const key = await boxKey(companion.key, sender, concat(sender, companion.publicKey), purpose);
+      const secret = await crypto.subtle.decrypt(GCM, key, data);
+      return await Keys.from(levelIn(purpose), new Uint8Array(secret));
     } catch {
       return null;
     }
   }
   return { signer, key: toHex(signer.publicKey), box: toHex(companion.publicKey), openBox };
+}
+
+/** A log's secret, for the holder of one companion key. */
+export async function sealBox(keys: Keys, companion: string, purpose: string): Promise<string> {
+  const [theirs, once] = [fromHex(companion), await keyPairFrom("X25519", random(32))];
+  const key = await boxKey(once.key, theirs, concat(once.publicKey, theirs), purpose)
+    .catch(() => null);
+  // A member who announced an unusable key must not be able to block a removal.
+  if (!key) return toHex(new Uint8Array(80));
+  const sealed = await crypto.subtle.encrypt(GCM, key, keys.secret(levelIn(purpose)));
+  return toHex(concat(once.publicKey, new Uint8Array(sealed)));
+}
+
+/** The first release cannot open the box to a log in a later format, and so stops there. */
+export const rekeyPurpose = (format: number) => format === 1 ? "space/rekey" : "space/rekey/2";
+
+const levelIn = (purpose: string) => purpose === OWNER_PURPOSE ? "owner" : "edit";
+
+// Every box has a key of its own, so the nonce is zero.
+const GCM = { name: "AES-GCM", iv: new Uint8Array(12) };
+
+async function boxKey(mine: CryptoKey, theirs: Bytes, salt: Bytes, purpose: string) {
+  const { subtle } = crypto;
+  const other = await subtle.importKey("raw", theirs, "X25519", false, []);
+  const shared = await subtle.deriveBits({ name: "X25519", public: other }, mine, 256);
+  const raw = await derive(new Uint8Array(shared), purpose, 32, salt);
+  return subtle.importKey("raw", raw, "AES-GCM", false, ["encrypt", "decrypt"]);
 }
 
 /** `keys` own a small log that holds the space's secret, until it is used or expires. */

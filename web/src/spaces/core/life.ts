@@ -1,50 +1,15 @@
-/** A task's life: who may take which step, and what time alone does. No task changes in place. */
+/**
+ * A task's life: who may take which step, and what time alone does. No task changes in place.
+ * Each row of LIFE is a step, the state that it is from, who takes it, and the state after.
+ */
 
-import { ANYONE, type Member, type Roster, type Task } from "./events.ts";
+import { ANYONE, KEPT, LIFE, type Member, type Roster, type Task } from "./events.ts";
 import { isOffered, ruling, takers } from "./rules.ts";
 
-// deno-fmt-ignore
-export const LIFE = [
-  // step        from        by          to
-  ["decide",     "open",     "person",   "open"],
-  ["claim",      "open",     "taker",    "claimed"],
-  ["decline",    "open",     "offered",  "open"],
-  ["return",     "open",     "lapsed",   "open"], // late: kept, but no result
-  ["reassign",   "open",     "asker",    "open"],
-  ["deadline",   "open",     "asker",    "open"],
-  ["cancel",     "open",     "asker",    "cancelled"],
-
-  ["decide",     "claimed",  "person",   "claimed"],
-  ["checkpoint", "claimed",  "holder",   "claimed"],
-  ["return",     "claimed",  "holder",   "returned"],
-  ["return",     "claimed",  "lapsed",   "claimed"], // late
-  ["decline",    "claimed",  "holder",   "open"],
-  ["reassign",   "claimed",  "asker",    "open"],
-  ["deadline",   "claimed",  "asker",    "claimed"],
-  ["cancel",     "claimed",  "asker",    "cancelled"],
-
-  ["decide",     "returned", "person",   "returned"],
-  ["accept",     "returned", "acceptor", "accepted"],
-  ["challenge",  "returned", "reviewer", "open"],
-  ["verify",     "returned", "reviewer", "returned"],
-  ["return",     "returned", "lapsed",   "returned"], // late
-  ["deadline",   "returned", "asker",    "returned"],
-  ["cancel",     "returned", "asker",    "cancelled"],
-
-  ["return",     "expired",  "lapsed",   "expired"], // late
-  ["deadline",   "expired",  "asker",    "open"],
-  ["cancel",     "expired",  "asker",    "cancelled"],
-
-  ["verify",     "accepted", "reviewer", "accepted"],
-] as const;
-
-export const FINISHED = ["accepted", "cancelled"];
-
-// The latest this many of each list stay in a task's record.
-const KEPT = { route: 200, checkpoints: 20, results: 10, late: 10, reviews: 50 };
+type Roles = Record<string, boolean>;
 
 /** Which words of LIFE's third column fit this member. */
-export function roles(space: Roster, task: Task, member: Member, inPerson: boolean) {
+export function roles(space: Roster, task: Task, member: Member, inPerson: boolean): Roles {
   const { name } = member;
   const asker = name === task.from || name === task.owner;
   const offered = isOffered(task, name);
@@ -63,7 +28,7 @@ export function roles(space: Roster, task: Task, member: Member, inPerson: boole
 
 /** The steps that a person can take now. */
 export function nextSteps(space: Roster, task: Task, person: Member): string[] {
-  const mine = { ...roles(space, task, person, true), lapsed: false };
+  const mine: Roles = { ...roles(space, task, person, true), lapsed: false };
   return LIFE.filter(([, from, by]) => from === task.state && mine[by]).map(([step]) => step);
 }
 

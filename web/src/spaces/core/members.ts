@@ -2,20 +2,26 @@
 
 import { Refusal } from "../../core/refusal.ts";
 import type { Json } from "../../core/text.ts";
-import { ANYONE, type Member, type Roster } from "./events.ts";
+import {
+  ANYONE,
+  MAX_INVITATIONS,
+  MAX_KEYS,
+  MAX_NAME_CHARS,
+  type Member,
+  type Roster,
+} from "./events.ts";
 
-const MAX_KEYS = 500;
-const MAX_INVITATIONS = 100;
-const NAME = /^(?! )[\w .'\-\u00c0-\u1fff\u2070-\ufefe\uff00-\u{10ffff}]{1,40}(?<! )$/u;
+const NAME = /^(?! )[\w .'\-\u00c0-\u1fff\u2070-\ufefe\uff00-\u{10ffff}]+(?<! )$/u;
 
 /** A to Z alone: what other letters lower to depends on the language and its release. */
 export const lower = (text: string) => text.replace(/[A-Z]+/g, (run) => run.toLowerCase());
 
 export function checkName(name: string): void {
-  if (NAME.test(name) && lower(name) !== ANYONE) return;
+  if (NAME.test(name) && [...name].length <= MAX_NAME_CHARS && lower(name) !== ANYONE) return;
   throw new Refusal(
     "invalid_name",
-    `A name has 1 to 40 letters, digits, spaces or . _ - ' and is not “${ANYONE}”. Choose another.`,
+    `A name has 1 to ${MAX_NAME_CHARS} letters, digits, spaces or . _ - ' and is not ` +
+      `“${ANYONE}”. Choose another.`,
   );
 }
 
@@ -29,7 +35,7 @@ export const holding = (space: Roster, key: string) =>
 
 export const isHosted = (member: Member) => member.keys.some(({ hosted }) => hosted);
 
-const allKeys = (space: Roster) => space.members.flatMap(({ keys }) => keys);
+export const allKeys = (space: Roster) => space.members.flatMap(({ keys }) => keys);
 
 export function create(event: Json, key: string): Roster {
   const { name, person, claimSeconds } = event;
@@ -105,7 +111,7 @@ export function remove(space: Roster, person: Member, event: Json): Roster {
 }
 
 /** Without these keys, and without the agents of a person who has no key left. */
-function without(space: Roster, gone: Set<string>): Roster {
+export function without(space: Roster, gone: Set<string>): Roster {
   const left = space.members.map((m) => ({ ...m, keys: m.keys.filter((k) => !gone.has(k.key)) }));
   const owners = new Set(
     left.filter((m) => m.kind === "person" && m.keys.length).map((m) => m.name),

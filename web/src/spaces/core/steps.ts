@@ -5,17 +5,18 @@ import { Refusal } from "../../core/refusal.ts";
 import { grouped, type Json, only, same, unique } from "../../core/text.ts";
 import {
   ANYONE,
+  LIFE,
+  MAX_PACKET_BYTES,
   type Member,
   type Packet,
   type Roster,
   type Stamped,
   type Task,
 } from "./events.ts";
-import { added, at, LIFE, phase, released, roles, routed } from "./life.ts";
+import { added, at, phase, released, roles, routed } from "./life.ts";
 import { named } from "./members.ts";
 import { ruling } from "./rules.ts";
 
-const MAX_PACKET_BYTES = 16 * 1024;
 const PROGRESS = ["progress", "decisions", "filesTouched", "nextSteps"];
 
 /** An event, with the member whom it counts for and the badge that its signature earns. */

@@ -11,6 +11,7 @@ import { invite } from "../membership.ts";
 import { newEvent, type Space } from "../space.ts";
 import { Field, lines, StepButton, type Values } from "./form.tsx";
 import { roleOf, Tag, Titled } from "./parts.tsx";
+import { RemoveButton } from "./stuck.tsx";
 
 export function Members({ space }: { space: Space }) {
   const { members, creator } = space.roster;
@@ -30,6 +31,9 @@ export function Members({ space }: { space: Space }) {
               ))}
             </div>
             {!member.keys.length && <Tag value="removed" />}
+            {member.keys.length > 0 && space.me!.name === creator && member.name !== creator && (
+              <RemoveButton space={space} name={member.name} brief />
+            )}
           </li>
         ))}
       </ul>

@@ -12,6 +12,7 @@ import { Space } from "../space.ts";
 import { Board } from "./board.tsx";
 import { Joining, SpaceList } from "./joining.tsx";
 import { Failed } from "./parts.tsx";
+import { Stuck } from "./stuck.tsx";
 import { TaskScreen } from "./task.tsx";
 
 export function Screen() {
@@ -76,6 +77,7 @@ function Seated({ id, task, again }: { id: string; task?: string; again(): void 
           <p>You see the last state that arrived. The page keeps trying.</p>
         </Notice>
       )}
+      <Stuck space={space} />
       {task ? <TaskScreen space={space} id={task} /> : <Board space={space} />}
     </>
   );
