@@ -28,7 +28,7 @@ _STATIC_IMPORT = re.compile(r'(?:from|import)\s*"\./([\w.-]+\.js)"')
 def sources_hash() -> str:
     sources = [Path(__file__), *WEB.glob("deno.*"), *WEB.glob("src/**/*.*")]
     digest = hashlib.sha256()
-    for path in sorted([*sources, *ROOT.glob("spec/*.json")]):
+    for path in sorted([*sources, *ROOT.glob("spec/*.json"), *ROOT.glob("spec/*/*.ts")]):
         digest.update(path.name.encode() + hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()
 

@@ -2,21 +2,18 @@
 
 import json
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 
 import click
 
 from onward.capture import blocks, documents, note_logs, note_topics, notes, plain_notes
 from onward.cli.main import onward
-from onward.client import handoffs
-from onward.client.spaces import following, moving, reads, records
-from onward.core import entry, wire
 from onward.core.operations import OPERATIONS, Operations
 from onward.core.schema import schema_of
 from onward.core.secret_rules import RULES
 from onward.core.secrets import WARNING
-from onward.core.space import events, fold, keys, members, tasks
+from onward.core.space import events
 from onward.core.state import SECTIONS, Json, State
 from onward.tools import page
 from onward.tools.table import TOOLS
@@ -25,6 +22,56 @@ from scripts.patterns import for_javascript
 ROOT = Path(__file__).parent.parent
 _NOTICE = "<!-- Written by scripts/generate. Change the code, not this file. -->"
 _SURFACES = {"stdio": "stdio", "hosted": "`/mcp`", "member": "`/mcp` with a Space Key"}
+
+# What the page takes from Python, by module. `NAME:OTHER` renames one. They are TypeScript and not
+# JSON so that the bundler drops their names, and in three files so that two load only when needed.
+_CONSTANTS = {
+    "page": {
+        "actions.gate": "MAX_HELD",
+        "client.channels.connection": "UNPAIRED_TTL",
+        "client.codes": "DEFAULT_MINUTES _MAX_TYPED_CHARS",
+        "client.handoffs": "KIND _OTHER_KINDS NOT_DUE",
+        "core.codes": "ALPHABET CODE_LETTERS",
+        "core.entry": "FORMAT_VERSION MAX_HEAD_PLAIN MAX_PART_PLAIN",
+        "core.exports": "EXPORT_FORMAT EXPORT_VERSION",
+        "core.keys": "LEVELS ID_CHARS SECRET_CHARS",
+        "core.links": "MAX_LINK_CHARS",
+        "core.messages": "MAX_MESSAGE_BYTES ANSWER_SEQ",
+        "core.operations": "ORDER _NEEDS_CONTENT",
+        "core.overview": "_SHORTEST_TITLE",
+        "core.paging": "STRIDE _SHORT _SCRAP",
+        "core.pairing": "SECRET_LETTERS VERSION:PAIRING_VERSION",
+        "core.render": "UNTRUSTED DERIVED BASES TAGS _UNREMARKABLE",
+        "core.results": "HOSTED_CAVEAT",
+        "core.retention": "DEFAULT_DAYS MAX_DAYS",
+        "core.state": "MAX_VERSIONS",
+        "core.text": "MAX_DEPTH",
+        "core.unknown": "NEWER",
+        "core.wire": "MAX_ENTRIES MAX_ENTRY_BYTES MAX_PARTS MAX_WAIT MAX_CODE_BYTES "
+        "MAX_NAMEPLATE_TTL",
+    },
+    "notes": {
+        "capture.note_items": "_SECOND_FIELD _CODE_LINES",
+        "capture.note_logs": "_MONTHS _REPLACED",
+        "capture.notes": "_SHORTEST_SUMMARY",
+        "capture.replies": "_MAX_CHATTER",
+        "core.exports": "HANDBACK_FORMAT",
+        "core.render": "PARTIAL",
+    },
+    "spaces": {
+        "client.spaces.following": "UNREAD",
+        "client.spaces.moving": "SPARE_KEY_SECONDS",
+        "client.spaces.reads": "TRIES CONFIRMED_PER_PAGE",
+        "client.spaces.records": "FOLD_VERSION",
+        "core.space.events": "FORMAT NEWEST_FORMAT ANYONE MAX_EVENT_BYTES MAX_PACKET_BYTES "
+        "MAX_KEYS MAX_NAME_CHARS",
+        "core.space.fold": "KIND",
+        "core.space.keys": "INVITATION_PREFIX OWNER_PURPOSE",
+        "core.space.members": "MAX_INVITATIONS",
+        "core.space.tasks": "LIFE FINISHED KEPT",
+    },
+}
+_TYPES = {"LEVELS": "const", "LIFE": "const", "_SECOND_FIELD": "Record<string, string>"}
 
 
 def files() -> dict[str, str]:
@@ -35,11 +82,11 @@ def files() -> dict[str, str]:
         "events.schema": dialect | events.schema(),
         "page": _page(),
         "notes": _notes(),
-        "spaces": _spaces(),
         "secrets": _secrets(),
     }
     return {
         **{f"spec/{name}.json": _json(value) for name, value in spec.items()},
+        **{f"spec/constants/{name}.ts": _constants(each) for name, each in _CONSTANTS.items()},
         "docs/cli.md": "\n\n".join(_cli_reference()) + "\n",
         "docs/tools.md": "\n\n".join(_tool_reference()) + "\n",
     }
@@ -52,7 +99,6 @@ def _json(value: Json) -> str:
 def _page() -> Json:
     """The tables that the page shares with Python."""
     return {
-        "constants": _constants(),
         "pageChars": page.PAGE_CHARS,
         "tools": page.descriptors(),
         "state": schema_of(State),
@@ -93,41 +139,14 @@ def _notes() -> Json:
     }
 
 
-def _named(wanted: dict[ModuleType, str]) -> Json:
-    """Constants by module. `NAME:OTHER` gives one another name, where its own would be unclear."""
-    return {
-        name.split(":")[-1]: getattr(module, name.split(":")[0])
-        for module, names in wanted.items()
-        for name in names.split()
-    }
-
-
-def _constants() -> Json:
-    return _named(
-        {
-            entry: "FORMAT_VERSION MAX_HEAD_PLAIN MAX_PART_PLAIN",
-            handoffs: "NOT_DUE",
-            wire: "MAX_ENTRY_BYTES MAX_PARTS",
-        }
-    )
-
-
-def _spaces() -> Json:
-    """Apart from the page's own, so that they load only with a board."""
-    return _named(
-        {
-            events: "FORMAT NEWEST_FORMAT ANYONE MAX_EVENT_BYTES MAX_PACKET_BYTES MAX_KEYS "
-            "MAX_NAME_CHARS",
-            fold: "KIND",
-            keys: "INVITATION_PREFIX OWNER_PURPOSE",
-            members: "MAX_INVITATIONS",
-            tasks: "LIFE FINISHED KEPT",
-            records: "FOLD_VERSION",
-            reads: "TRIES CONFIRMED_PER_PAGE",
-            following: "UNREAD",
-            moving: "SPARE_KEY_SECONDS",
-        }
-    )
+def _constants(wanted: dict[str, str]) -> str:
+    lines = ["// Written by scripts/generate. Change the Python, not this file."]
+    for module, names in wanted.items():
+        for name, _, other in (each.partition(":") for each in names.split()):
+            value = json.dumps(getattr(import_module(f"onward.{module}"), name), ensure_ascii=False)
+            cast = f" as {_TYPES[name]}" if name in _TYPES else ""
+            lines.append(f"export const {other or name.lstrip('_')} = {value}{cast};")
+    return "\n".join(lines) + "\n"
 
 
 def _secrets() -> Json:

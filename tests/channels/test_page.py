@@ -100,7 +100,7 @@ def test_the_page_reports_tampering_and_a_hosted_peer(tab, relay):
     say(tab, "seen")
     Rows(relay).become([])
     tab.page.reload()
-    tab.sees("This channel was tampered with")
+    tab.sees("was dropped after this browser saw it")
     tab.click("Close channel", "Close for good")
     tab.sees("Join with a code")
 

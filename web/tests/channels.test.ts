@@ -1,7 +1,8 @@
 /** spec/vectors/channels.json, whose SPAKE2 values come from the Python package spake2. */
 
+import { ANSWER_SEQ } from "spec/constants/page.ts";
 import { parseCode } from "../src/channels/code.ts";
-import { ANSWER_SEQ, checkFollows, type Entry, openEntry } from "../src/channels/messages.ts";
+import { checkFollows, type Entry, openEntry } from "../src/channels/messages.ts";
 import {
   accept,
   directionsOf,

@@ -1,9 +1,10 @@
+import { LEVELS } from "spec/constants/page.ts";
 import noteRules from "spec/notes.json" with { type: "json" };
 import { deepStrictEqual as equal } from "node:assert";
 import { toHex } from "../src/core/bytes.ts";
 import { changesBetween, inBrief, operationsBetween } from "../src/core/diff.ts";
 import { readDocument } from "../src/core/documents.ts";
-import { Keys, LEVELS } from "../src/core/keys.ts";
+import { Keys } from "../src/core/keys.ts";
 import { parseLink, urlOf } from "../src/core/links.ts";
 import { readNote } from "../src/core/notes.ts";
 import { applyOperations, checkedState } from "../src/core/operations.ts";

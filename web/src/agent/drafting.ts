@@ -1,13 +1,12 @@
 /** The tools that work on the draft beside the person, without undoing what the person types. */
 
+import { STRIDE, UNTRUSTED } from "spec/constants/page.ts";
 import { type Draft, newDraft, tidied } from "../client/draft.ts";
 import { held, newReceiptId, pending, type Receipt, record, submit } from "../client/gate.ts";
 import { byId } from "../core/diff.ts";
 import { mergeText } from "../core/merge.ts";
 import { applyOperations, placeOf } from "../core/operations.ts";
-import { STRIDE } from "../core/paging.ts";
 import { Refusal } from "../core/refusal.ts";
-import { UNTRUSTED } from "../core/render.ts";
 import { OPERATIONS, SECTIONS } from "../core/spec.ts";
 import { withSection } from "../core/state.ts";
 import { type Json, same, unique } from "../core/text.ts";

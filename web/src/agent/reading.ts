@@ -1,11 +1,11 @@
 /** The tools that read the open handoff, a page at a time. */
 
+import { STRIDE, UNTRUSTED } from "spec/constants/page.ts";
 import type { Workspace } from "../client/workspace.ts";
 import { accessOf } from "../core/links.ts";
 import { overview, readRequests } from "../core/overview.ts";
-import { jsonSize, largest, pageList, pageState, STRIDE } from "../core/paging.ts";
+import { jsonSize, largest, pageList, pageState } from "../core/paging.ts";
 import { Refusal } from "../core/refusal.ts";
-import { UNTRUSTED } from "../core/render.ts";
 import { expiry, versionOf } from "../core/results.ts";
 import { PAGE_CHARS, SECTIONS } from "../core/spec.ts";
 import { excerpt, grouped, type Json, lengthOf, sliceOf } from "../core/text.ts";

@@ -1,12 +1,9 @@
 /** A channel's code: a nameplate, five secret letters and a check letter. */
 
+import { ALPHABET, MAX_LINK_CHARS } from "spec/constants/page.ts";
 import { parseRelay, unquote } from "../core/links.ts";
 import { Refusal } from "../core/refusal.ts";
 
-export const ALPHABET = "abcdefghjkmnpqrstuvwxyz";
-export const SECRET_LETTERS = 5;
-
-const MAX_TYPED = 8_000;
 const LINK = /^([\w.:/~[\]-]+?)\/(?:c\/?(?:\?[^#\s]*)?#|#|(?=[^/#]*$))/;
 const AFTER_LINK = /^[\p{L}\p{N}]{3}(?:[^\p{L}\p{N}]{0,3}[\p{L}\p{N}]{3}){2}(?![\p{L}\p{N}])/u;
 
@@ -31,7 +28,7 @@ export const linkOf = (relay: string, code: string) => `${relay}/c#${code}`;
 
 /** A code in any case and with any separators, or its link. It finds a typo by itself. */
 export function parseCode(typed: string): Code {
-  let text = unquote(typed.slice(0, MAX_TYPED)).normalize("NFKC").replace(/\p{Cf}/gu, "");
+  let text = unquote(typed.slice(0, MAX_LINK_CHARS)).normalize("NFKC").replace(/\p{Cf}/gu, "");
   if (text.includes("/h/")) {
     throw invalid("That is a handoff's link, which needs no pairing. Open it as it is.");
   }

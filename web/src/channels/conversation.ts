@@ -1,6 +1,7 @@
 /** One side's hold on a channel: confirming the key, reading it live, and writing. */
 
 import { batch, computed, signal } from "@preact/signals";
+import { ANSWER_SEQ, MAX_WAIT, UNPAIRED_TTL } from "spec/constants/page.ts";
 import { remember } from "../client/keyring.ts";
 import { type Range, relay } from "../client/relay.ts";
 import { type Bytes, random, sameBytes, toHex } from "../core/bytes.ts";
@@ -10,7 +11,6 @@ import { parseLink } from "../core/links.ts";
 import { asRefusal, Refusal, refused } from "../core/refusal.ts";
 import { excerpt, withoutSpaceKeys } from "../core/text.ts";
 import {
-  ANSWER_SEQ,
   checkFollows,
   encodeText,
   type Entry,
@@ -23,9 +23,8 @@ import {
   tampered,
 } from "./messages.ts";
 import { CARRIES_LINK, directionsOf, HOSTED, opener, pairingFailed } from "./pairing.ts";
-import { channels, type Kept, ownTally, UNPAIRED_TTL } from "./records.ts";
+import { channels, type Kept, ownTally } from "./records.ts";
 
-const WAIT = 25;
 const MAX_RACES = 64;
 const LONGEST_PAUSE = 15_000;
 const DAY = 86_400;
@@ -73,7 +72,7 @@ export class Conversation {
         batch(() => (this.loaded.value = true, this.trouble.value = null));
         if (this.kept.value.flags & CARRIES_LINK && await this.#moveLink()) return;
         const first = (this.entries.value.at(-1)?.seq ?? 1) + 1;
-        await this.#read({ first, last: first, wait: WAIT }, left);
+        await this.#read({ first, last: first, wait: MAX_WAIT }, left);
         pause = 500;
       } catch (error) {
         if (left.aborted) return;

@@ -1,5 +1,6 @@
 /** The entries of a channel. Each restates where both sides stand, so the last one says it all. */
 
+import { ANSWER_SEQ, MAX_ENTRIES, MAX_MESSAGE_BYTES } from "spec/constants/page.ts";
 import { type Bytes, concat, sha256Hex, utf8 } from "../core/bytes.ts";
 import { openBlob, sealBlob, type Sealed, type Stored } from "../core/entry.ts";
 import type { Keys } from "../core/keys.ts";
@@ -7,12 +8,8 @@ import { Refusal } from "../core/refusal.ts";
 import { decodeJson, isObject, lengthOf, same } from "../core/text.ts";
 import type { Side } from "./pairing.ts";
 
-export const MAX_MESSAGE_BYTES = 256 * 1024;
-/** The joiner's first entry, after the offer. */
-export const ANSWER_SEQ = 2;
 /** The head with which an opener tells the joiner that the code was wrong. */
 export const FAILED = utf8("x");
-const MAX_COUNT = 1_000_000;
 
 /** One side. It has `read` that many messages, the last at `readAt`, and `part` of the next. */
 export const BLANK = { name: "", hosted: false, sent: 0, read: 0, readAt: 0, part: 0 };
@@ -153,7 +150,7 @@ function tallyFrom(json: unknown, seq: number): Tally {
   const { name, hosted, sent, read, readAt, part } = { ...BLANK, ...json };
   const counts = [sent, read, readAt, part];
   const fits = typeof name === "string" && lengthOf(name) <= 200 && typeof hosted === "boolean" &&
-    counts.every((each) => Number.isInteger(each) && each >= 0 && each <= MAX_COUNT);
+    counts.every((each) => Number.isInteger(each) && each >= 0 && each <= MAX_ENTRIES);
   if (!fits || readAt >= seq) throw new TypeError();
   return { name, hosted, sent, read, readAt, part };
 }

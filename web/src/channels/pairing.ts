@@ -1,13 +1,12 @@
 /** From a code to a shared secret. docs/protocol/channels.md has it all. */
 
+import { ALPHABET, PAIRING_VERSION, SECRET_LETTERS } from "spec/constants/page.ts";
 import { type Bytes, concat, fromBase32, toBase32, utf8 } from "../core/bytes.ts";
 import { newerFormat } from "../core/entry.ts";
 import { derive, Keys } from "../core/keys.ts";
 import { Refusal } from "../core/refusal.ts";
-import { ALPHABET, SECRET_LETTERS } from "./code.ts";
 import { type Exchange, start, toNumber } from "./spake2.ts";
 
-const VERSION = 1;
 const OFFER_BYTES = 35;
 /** An offer's flags. */
 export const [HOSTED, CARRIES_LINK] = [1, 2];
@@ -38,7 +37,7 @@ export async function opener(seed: Bytes, flags: number) {
   const exchange = await exchangeOf("A", secret, seed);
   const invitation: Invitation = {
     log: await Keys.from("owner", await derive(seed, "channel/log")),
-    offer: concat(Uint8Array.of(VERSION, flags), exchange.message),
+    offer: concat(Uint8Array.of(PAIRING_VERSION, flags), exchange.message),
   };
   return { secret, invitation, finish: (answer: Bytes) => rootOf(exchange, answer, invitation) };
 }
@@ -56,8 +55,8 @@ export async function parseInvitation(text: string): Promise<Invitation> {
   const [secret, spelled = "", ...rest] = text.split(" ");
   const [log, offer] = [await Keys.fromText(secret), fromBase32(spelled)];
   if (!log || !offer || rest.length) throw pairingFailed();
-  if (offer[0] > VERSION) throw newerFormat(`This channel is in format ${offer[0]}`);
-  if (log.level !== "owner" || offer.length !== OFFER_BYTES || offer[0] !== VERSION) {
+  if (offer[0] > PAIRING_VERSION) throw newerFormat(`This channel is in format ${offer[0]}`);
+  if (log.level !== "owner" || offer.length !== OFFER_BYTES || offer[0] !== PAIRING_VERSION) {
     throw pairingFailed();
   }
   return { log, offer };

@@ -1,11 +1,11 @@
 /** The channels that this browser has, and how each begins: by opening, or by joining. */
 
+import { LEVELS, MAX_NAMEPLATE_TTL, UNPAIRED_TTL } from "spec/constants/page.ts";
 import { actorFor, readSettings } from "../client/device.ts";
 import { relay } from "../client/relay.ts";
 import { Shelf } from "../client/storage.ts";
 import { type Bytes, random } from "../core/bytes.ts";
 import type { Sealed } from "../core/entry.ts";
-import { LEVELS } from "../core/keys.ts";
 import { isLoopback } from "../core/links.ts";
 import { Refusal, refused } from "../core/refusal.ts";
 import { excerpt } from "../core/text.ts";
@@ -20,10 +20,6 @@ import {
   parseInvitation,
   type Side,
 } from "./pairing.ts";
-
-const CODE_TTL = 3_600;
-/** The log outlives its code, so that a code taken in its last second still pairs. */
-export const UNPAIRED_TTL = CODE_TTL + 60;
 
 export interface Kept {
   id: string;
@@ -69,7 +65,7 @@ export async function openChannel(carries?: string): Promise<Kept> {
   let slot;
   try {
     await relay.retain(log.id, await log.token("owner"), UNPAIRED_TTL);
-    const body = { kind: "nameplate", text: invitationText(invitation), ttl: CODE_TTL };
+    const body = { kind: "nameplate", text: invitationText(invitation), ttl: MAX_NAMEPLATE_TTL };
     slot = await relay.json<{ code: string; expiresAt: number }>("POST", "slots", { token, body });
   } catch (error) {
     await relay.delete(log.id, await log.token("owner")).catch(() => {});

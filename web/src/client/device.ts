@@ -1,6 +1,7 @@
 /** This browser as a device: its settings, and the actors who sign in it. */
 
 import { computed } from "@preact/signals";
+import { DEFAULT_DAYS } from "spec/constants/page.ts";
 import { type Bytes, random } from "../core/bytes.ts";
 import type { Actor } from "../core/entry.ts";
 import { signerFrom } from "../core/signing.ts";
@@ -17,7 +18,12 @@ export interface Settings {
   createToken: string;
 }
 
-const DEFAULTS: Settings = { name: "", retentionDays: 7, requireApproval: false, createToken: "" };
+const DEFAULTS: Settings = {
+  name: "",
+  retentionDays: DEFAULT_DAYS,
+  requireApproval: false,
+  createToken: "",
+};
 
 const settingsShelf = new Shelf<Partial<Settings>>("settings");
 const seeds = new Shelf<Bytes>("actor");

@@ -1,11 +1,11 @@
 /** The working draft, which the person and their agent share. It never reaches the relay. */
 
 import { computed, type ReadonlySignal, signal } from "@preact/signals";
+import { TAGS } from "spec/constants/page.ts";
 import { type Bytes, random } from "../core/bytes.ts";
 import { changesBetween, revision } from "../core/diff.ts";
 import { layer } from "../core/merge.ts";
 import { placeOf, tidyItem } from "../core/operations.ts";
-import { TAGS } from "../core/render.ts";
 import { OPERATIONS, SECTIONS } from "../core/spec.ts";
 import { withSection } from "../core/state.ts";
 import { type Json, only, same, unique } from "../core/text.ts";

@@ -1,5 +1,6 @@
 /** Every write passes here. With the gate on, an agent's waits for the person. */
 
+import { MAX_HELD } from "spec/constants/page.ts";
 import { type Bytes, random, sha256Hex } from "../core/bytes.ts";
 import { Refusal, refused } from "../core/refusal.ts";
 import { type Json, withoutSpaceKeys } from "../core/text.ts";
@@ -17,7 +18,6 @@ import {
   type Preview,
 } from "./writes.ts";
 
-const MAX_HELD = 200;
 const KEPT_RECEIPTS = 500;
 
 export type Write = Create | Contribute;

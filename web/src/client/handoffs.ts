@@ -1,21 +1,15 @@
 /** Reading a handoff, always against what this browser saw of it before. */
 
+import { MAX_VERSIONS, NOT_DUE } from "spec/constants/page.ts";
 import { type Bytes, utf8 } from "../core/bytes.ts";
 import { type Entry, openPart, tampered } from "../core/entry.ts";
 import { makeExport } from "../core/exports.ts";
 import type { Keys } from "../core/keys.ts";
 import { Refusal, refused } from "../core/refusal.ts";
-import { SHARED } from "../core/spec.ts";
 import { versionOf } from "../core/results.ts";
 import { titleOf } from "../core/state.ts";
 import type { Json } from "../core/text.ts";
-import {
-  attachmentHashes,
-  MAX_VERSIONS,
-  notAHandoff,
-  openState,
-  openWhole,
-} from "../core/versions.ts";
+import { attachmentHashes, notAHandoff, openState, openWhole } from "../core/versions.ts";
 import { keyring, remember } from "./keyring.ts";
 import { type Found, Log } from "./log.ts";
 import { type Range, relay } from "./relay.ts";
@@ -144,7 +138,7 @@ export class Reader {
     const cause = error.reason === "revoked"
       ? "its owner revoked it"
       : known && (known.expiresAt ?? Infinity) > Date.now()
-      ? SHARED.NOT_DUE
+      ? NOT_DUE
       : `it has expired${known ? "" : `, or was never on ${relay.url}`}`;
     return new Refusal("gone", `This handoff is gone: ${cause}. Ask its sender for a new link.`);
   }

@@ -1,6 +1,7 @@
 /** The handoffs that this browser knows: their keys, and the last version that it saw of each. */
 
-import { Keys, LEVELS } from "../core/keys.ts";
+import { LEVELS } from "spec/constants/page.ts";
+import { Keys } from "../core/keys.ts";
 import { Refusal } from "../core/refusal.ts";
 import { Shelf } from "./storage.ts";
 

@@ -1,5 +1,6 @@
 /** A sealed log on a relay: everything read from it is checked, everything written is signed. */
 
+import { LEVELS } from "spec/constants/page.ts";
 import { type Bytes, toHex } from "../core/bytes.ts";
 import {
   type Actor,
@@ -10,7 +11,7 @@ import {
   sealEntry,
   tampered,
 } from "../core/entry.ts";
-import { type Keys, LEVELS } from "../core/keys.ts";
+import { type Keys } from "../core/keys.ts";
 import { readSettings } from "./device.ts";
 import type { LogInfo, Range, Relay } from "./relay.ts";
 

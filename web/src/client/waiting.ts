@@ -2,7 +2,6 @@
 
 import type { Refusal } from "../core/refusal.ts";
 
-export const WAIT_SECONDS = 25;
 const LONGEST_PAUSE = 15_000;
 
 /**

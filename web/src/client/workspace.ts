@@ -1,6 +1,7 @@
 /** The handoff that is open: its latest version, kept up to date, and its draft. */
 
 import { batch, computed, type Signal, signal } from "@preact/signals";
+import { MAX_WAIT } from "spec/constants/page.ts";
 import { checkParent, type Entry } from "../core/entry.ts";
 import type { Keys } from "../core/keys.ts";
 import { asRefusal, type Refusal, refused } from "../core/refusal.ts";
@@ -8,7 +9,7 @@ import { Draft } from "./draft.ts";
 import { Reader, type Snapshot } from "./handoffs.ts";
 import { isOwned, keyring } from "./keyring.ts";
 import type { LogInfo } from "./relay.ts";
-import { pauseAfter, WAIT_SECONDS, whileShown } from "./waiting.ts";
+import { pauseAfter, whileShown } from "./waiting.ts";
 
 export class Workspace {
   readonly latest: Signal<Snapshot>;
@@ -105,7 +106,7 @@ export class Workspace {
 
   async #awaitNews(stop: AbortSignal): Promise<void> {
     const first = this.history.value!.length + 1;
-    const walk = this.reader.log.walk({ first, last: first, wait: WAIT_SECONDS }, stop);
+    const walk = this.reader.log.walk({ first, last: first, wait: MAX_WAIT }, stop);
     const news = await walk.next().catch(async (error) => {
       throw await this.reader.explained(error);
     });

@@ -1,5 +1,6 @@
 /** The writes to a handoff, as data that can wait. Pass each to the gate's `submit`. */
 
+import { KIND, MAX_VERSIONS } from "spec/constants/page.ts";
 import { type Bytes, sha256Hex, utf8 } from "../core/bytes.ts";
 import { type Change, changesBetween, inBrief } from "../core/diff.ts";
 import type { Actor, Entry, Reason } from "../core/entry.ts";
@@ -12,7 +13,7 @@ import { checked, invalid } from "../core/schema.ts";
 import { STATE_SCHEMA } from "../core/spec.ts";
 import { titleOf } from "../core/state.ts";
 import { grouped, type Json, unique } from "../core/text.ts";
-import { attachmentHashes, KIND, MAX_VERSIONS } from "../core/versions.ts";
+import { attachmentHashes } from "../core/versions.ts";
 import { Reader, type Snapshot } from "./handoffs.ts";
 import { keysOf, remember } from "./keyring.ts";
 import { Log, type Written } from "./log.ts";

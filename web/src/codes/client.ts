@@ -1,5 +1,6 @@
 /** One-shot codes on this page's relay, which sees their text. */
 
+import { MAX_CODE_BYTES } from "spec/constants/page.ts";
 import { readSettings } from "../client/device.ts";
 import { relay } from "../client/relay.ts";
 import { warningsOf } from "../client/warnings.ts";
@@ -7,8 +8,6 @@ import { random, toHex, utf8 } from "../core/bytes.ts";
 import { Refusal, refused } from "../core/refusal.ts";
 import { withoutSpaceKeys } from "../core/text.ts";
 import { parseCode } from "./typed.ts";
-
-const MAX_BYTES = 256 * 1024;
 
 export interface Terms {
   minutes: number;
@@ -30,7 +29,7 @@ export interface Text {
 
 export async function put({ text, label }: Text, { minutes, once }: Terms): Promise<Made> {
   if (!text) throw new Refusal("invalid_input", "There is no text yet. Type or paste some.");
-  if (utf8(text).length > MAX_BYTES) {
+  if (utf8(text).length > MAX_CODE_BYTES) {
     throw new Refusal(
       "too_large",
       "This is over 256 KiB, the most that a code holds. Pass it on as a handoff's link instead.",

@@ -3,6 +3,7 @@
 import "../ui/loaded.ts";
 import type { ComponentChildren } from "preact";
 import { useId, useState } from "preact/hooks";
+import { DEFAULT_MINUTES } from "spec/constants/page.ts";
 import type { Snapshot } from "../client/handoffs.ts";
 import { relay } from "../client/relay.ts";
 import { asRefusal, type Refusal } from "../core/refusal.ts";
@@ -27,7 +28,7 @@ export function NoSecrets() {
 /** `children` are the fields that `text` comes from. */
 export function Maker({ text, children }: { text: Text; children: ComponentChildren }) {
   const id = useId();
-  const [terms, setTerms] = useState({ minutes: 60, once: true });
+  const [terms, setTerms] = useState({ minutes: DEFAULT_MINUTES, once: true });
   const [made, setMade] = useState<Made | null>(null);
   const [refusal, setRefusal] = useState<Refusal | null>(null);
   const make = async () => {

@@ -3,9 +3,9 @@
 import "../ui/loaded.ts";
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
+import { UNTRUSTED } from "spec/constants/page.ts";
 import { relay } from "../client/relay.ts";
 import { asRefusal, type Refusal } from "../core/refusal.ts";
-import { UNTRUSTED } from "../core/render.ts";
 import { Button, CopyButton, download, Icon, Problem, tell } from "../ui/controls.tsx";
 import { address } from "../ui/router.ts";
 import { TextBox } from "../ui/text-box.tsx";

@@ -1,10 +1,9 @@
 /** A code as people type or paste it. */
 
+import { CODE_LETTERS, MAX_TYPED_CHARS } from "spec/constants/page.ts";
 import { parseRelay, unquote } from "../core/links.ts";
 import { Refusal } from "../core/refusal.ts";
 
-const LETTERS = 8;
-const MAX_TYPED_CHARS = 500;
 const RELAY = /(?:https?:\/\/[^\s<>()"'`]+|[\w.:-]+(?:\/[\w.~-]+)*)$/i;
 
 const notACode = (message: string) => new Refusal("not_found_or_expired", message);
@@ -21,13 +20,13 @@ export function parseCode(typed: string): { relay: string | null; letters: strin
   }
   const path = text.includes("/") ? text.split(/[?#]/)[0] : text;
   const letters = path.split("/").map(lettersOf).findLast(Boolean) ?? "";
-  if (letters.length === LETTERS + 1 || text.includes("/c#")) {
+  if (letters.length === CODE_LETTERS + 1 || text.includes("/c#")) {
     throw notACode(
       "A code has eight letters, and that has nine, like a channel's. Count again, or enter it " +
         "on the page for channels.",
     );
   }
-  if (letters.length !== LETTERS) {
+  if (letters.length !== CODE_LETTERS) {
     throw notACode(`A code has eight letters, and that has ${letters.length}. Check it.`);
   }
   const before = path.includes("/") ? path.replace(/\/[^/]*[\W_]*$/, "") : "";

@@ -1,6 +1,6 @@
 /** What differs between two states, as changes to show and as operations to apply. */
 
-import { ORDER } from "./operations.ts";
+import { ORDER } from "spec/constants/page.ts";
 import { type Section, SECTIONS } from "./spec.ts";
 import { asText, sectionSchema } from "./state.ts";
 import { excerpt, isEmpty, type Json, only, same } from "./text.ts";

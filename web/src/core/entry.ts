@@ -1,13 +1,18 @@
 /** Sealing and opening the entries of a log. docs/protocol gives the bytes. */
 
+import {
+  FORMAT_VERSION,
+  MAX_ENTRY_BYTES,
+  MAX_HEAD_PLAIN,
+  MAX_PART_PLAIN,
+  MAX_PARTS,
+} from "spec/constants/page.ts";
 import { type Bytes, concat, random, sameBytes, sha256, sha256Hex, toHex, utf8 } from "./bytes.ts";
 import { derive, type Keys, viewSecretOf } from "./keys.ts";
 import { Refusal } from "./refusal.ts";
 import { type Signer, verifies } from "./signing.ts";
-import { SHARED } from "./spec.ts";
 import { decodeJson, decodeStrictly, grouped, isObject } from "./text.ts";
 
-const { FORMAT_VERSION, MAX_HEAD_PLAIN, MAX_PART_PLAIN, MAX_ENTRY_BYTES, MAX_PARTS } = SHARED;
 const BLOB_HEADER = 65; // format version, salt, key commitment
 const SIGNATURES = 192; // write key and signature, author's the same
 

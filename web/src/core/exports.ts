@@ -1,10 +1,8 @@
 /** Exports: plain JSON files that hold a handoff. */
 
+import { EXPORT_FORMAT, EXPORT_VERSION } from "spec/constants/page.ts";
 import { type Bytes, toBase64 } from "./bytes.ts";
 import type { Json } from "./text.ts";
-
-export const EXPORT_FORMAT = "onward-export";
-export const EXPORT_VERSION = 1;
 
 export function makeExport(versions: Json[], attachments: Map<string, Bytes>): Json {
   return {

@@ -1,13 +1,12 @@
 /** Reading an export, ours or Handback's. Apart from exports.ts, so that it loads on demand. */
 
+import { HANDBACK_FORMAT } from "spec/constants/notes.ts";
+import { EXPORT_FORMAT, EXPORT_VERSION } from "spec/constants/page.ts";
 import { type Bytes, fromBase64 } from "./bytes.ts";
 import { newerFormat } from "./entry.ts";
-import { EXPORT_FORMAT, EXPORT_VERSION } from "./exports.ts";
 import { Refusal } from "./refusal.ts";
 import { isObject, type Json } from "./text.ts";
 import { listed, unknownNames } from "./unknown.ts";
-
-const HANDBACK_FORMAT = "handback-portable-v1";
 
 /** State that is not yet checked, the bytes of its attachments, and remarks for the user. */
 export interface Imported {

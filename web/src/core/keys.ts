@@ -1,13 +1,11 @@
 /** One secret and everything that follows from it: owner -> edit -> write key -> view -> id. */
 
+import { LEVELS, SECRET_CHARS } from "spec/constants/page.ts";
 import { type Bytes, fromBase32, random, sha256, toBase32, toHex, utf8 } from "./bytes.ts";
 import { Refusal } from "./refusal.ts";
 import { type Signer, signerFrom } from "./signing.ts";
 
-export const LEVELS = ["view", "edit", "owner"] as const;
 export type Level = typeof LEVELS[number];
-export const ID_CHARS = 26;
-export const SECRET_CHARS = 53;
 
 export async function derive(
   secret: Bytes,

@@ -1,10 +1,9 @@
 /** Links: `<relay>/h/<id>#<secret>`, and the repair of what chat apps do to them. */
 
+import { ID_CHARS, MAX_LINK_CHARS, SECRET_CHARS } from "spec/constants/page.ts";
 import { fromHex } from "./bytes.ts";
-import { ID_CHARS, Keys, SECRET_CHARS } from "./keys.ts";
+import { Keys } from "./keys.ts";
 import { Refusal, refused } from "./refusal.ts";
-
-const MAX_LINK_CHARS = 8_000;
 
 const WORD = String.raw`\p{L}\p{N}_`;
 const HOST = String.raw`(?:\[[0-9a-f:.]+\]|[a-z0-9](?:[${WORD}.-]*[a-z0-9])?)(?::\d{1,5})?`;

@@ -1,8 +1,9 @@
 /** Two people's changes to one state, brought together. */
 
 import { diffArrays } from "diff";
+import { ORDER } from "spec/constants/page.ts";
 import { byId, type Change, changesBetween } from "./diff.ts";
-import { ORDER, placeOf } from "./operations.ts";
+import { placeOf } from "./operations.ts";
 import { type Section, SECTIONS } from "./spec.ts";
 import { isKnown, withSection } from "./state.ts";
 import { type Json, only, same } from "./text.ts";

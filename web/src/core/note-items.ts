@@ -1,5 +1,6 @@
 /** A note's lists as items of the state's sections. */
 
+import { CODE_LINES, SECOND_FIELD } from "spec/constants/notes.ts";
 import rules from "spec/notes.json" with { type: "json" };
 import { type Block, isList, levelOf, words } from "./blocks.ts";
 import { dates } from "./note-logs.ts";
@@ -20,8 +21,6 @@ const WHY = / (?:[—–-] )?(?:\*\*)?(?:Rationale|Reason|Why)[a-z ]{0,20}(?::\*
 const KIND = /^`(must|must_not|budget|deadline|legal|technical)` (.+)$/s;
 // What is struck out no longer holds.
 const NOTHING = /^(?:(none|n\/a|nothing)( yet| so far)?\.?|~~[^~]+~~(\s*[(—–-].*)?)$/is;
-const SECOND_FIELD: Json = { decisions: "rationale", ruledOut: "reason" };
-const CODE_LINES = 3;
 
 export function* scan(blocks: Block[], title: Block | undefined): Items {
   let above: [number, Meaning][] = [];

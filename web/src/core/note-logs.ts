@@ -1,15 +1,13 @@
 /** A note that is a log: an entry for each day or session, of which only the newest is current. */
 
+import { MONTHS, REPLACED } from "spec/constants/notes.ts";
 import rules from "spec/notes.json" with { type: "json" };
 import { type Block, isList, levelOf, words } from "./blocks.ts";
 import { labelled, leadingTopic } from "./note-topics.ts";
 import { sliceOf } from "./text.ts";
 
-const MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec";
 const DATES = rules.dates.map(([pattern, ...orders]) => ({ pattern: new RegExp(pattern), orders }));
 const SUPERSEDED = new RegExp(rules.superseded);
-// A newer entry's list of these takes the place of an older one's.
-const REPLACED = ["tasks", "openQuestions", "summary"];
 
 const opening = (text: string) => sliceOf(text, 0, 200).toLowerCase();
 const numberOf = (part = "0") => /^\d/.test(part) ? Number(part) : MONTHS.indexOf(part) / 4 + 1;

@@ -1,5 +1,6 @@
 /** A Markdown note as state: kept whole, with what it plainly lists copied into fields. */
 
+import { SHORTEST_SUMMARY } from "spec/constants/notes.ts";
 import rules from "spec/notes.json" with { type: "json" };
 import { type Block, isList, levelOf, parse, words } from "./blocks.ts";
 import type { Imported } from "./imports.ts";
@@ -15,8 +16,6 @@ const MAX_ITEMS: number = STATE_SCHEMA.properties.tasks.maxItems;
 const BOLD = /^\*\*([^*]+)\*\*$/;
 // As "**Date:** Monday", which is about the note and not the work.
 const FACT = /^(?:\*\*[^*]{1,40}([:：]\*\*|\*\*[:：])|[^ :：]{1,20}( [^ :：]{1,20})?(: |：))/u;
-// A status such as "done" is too short to say where the work stands.
-const SHORTEST_SUMMARY = 12;
 
 export function readNote(text: string): Imported {
   // Too long to be worth parsing; the state's own check says so.

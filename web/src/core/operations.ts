@@ -1,14 +1,12 @@
 /** The only ways that state comes to be: checked from input, or changed by operations. */
 
+import { NEEDS_CONTENT, ORDER } from "spec/constants/page.ts";
 import type { Reason } from "./entry.ts";
 import { examine, invalid, widened } from "./schema.ts";
 import { OPERATIONS, OPERATIONS_SCHEMA, type Section, SECTIONS, STATE_SCHEMA } from "./spec.ts";
 import { newId, sectionSchema, withoutBlanks, withSection } from "./state.ts";
 import { excerpt, grouped, isEmpty, isObject, type Json, lengthOf, only } from "./text.ts";
 import { unknownSections } from "./unknown.ts";
-
-export const ORDER = "#order";
-const NEEDS_CONTENT = "objective: a handoff needs an objective or a markdown document";
 
 /** Names an item by id, a record's field by name, a text by "" and a list's order by ORDER. */
 export const placeOf = (section: string, id = "") => `${section}/${id}`;

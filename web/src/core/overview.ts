@@ -1,9 +1,8 @@
 /** What the first page says of requests and tasks that lie on later pages. */
 
+import { SHORTEST_TITLE } from "spec/constants/page.ts";
 import { jsonSize, largest, pageList } from "./paging.ts";
 import { excerpt, type Json } from "./text.ts";
-
-const SHORTEST_TITLE = 40;
 
 /** In about `budget` bytes of JSON, of which each request gets up to a quarter. */
 export function overview({ requests, tasks = [] }: Json, budget: number): Json {

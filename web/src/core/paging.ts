@@ -5,17 +5,11 @@
  * offset is `version * STRIDE + position`, so a reading stays on its version while others write.
  */
 
+import { SCRAP, SHORT } from "spec/constants/page.ts";
 import { utf8 } from "./bytes.ts";
 import { type Section, SECTIONS } from "./spec.ts";
 import { asText } from "./state.ts";
 import { isEmpty, type Json, lengthOf, only, sliceOf, unique } from "./text.ts";
-
-export const STRIDE = 100_000_000;
-
-// Values this short are never cut, so a status or a kind always arrives whole.
-const SHORT = 64;
-// Room below this is not worth starting a text in.
-const SCRAP = 200;
 
 /** `cut` names the section whose last text or item goes on at position `next`. */
 export interface StatePage {

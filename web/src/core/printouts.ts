@@ -1,15 +1,16 @@
 /** The Markdown that the page and `onward export` write, edited or not, as state again. */
 
+import { DERIVED, NEWER, TAGS } from "spec/constants/page.ts";
+import { PARTIAL } from "spec/constants/notes.ts";
 import { carriedRemarks, type Imported } from "./imports.ts";
 import { Refusal } from "./refusal.ts";
-import { BASES, capitalized, DERIVED, END, HEADING, START, TAGS } from "./render.ts";
+import { BASES, capitalized, END, HEADING, START } from "./render.ts";
 import { checked } from "./schema.ts";
 import { type Section, SECTIONS, STATE_SCHEMA } from "./spec.ts";
 import { sectionSchema } from "./state.ts";
 import { decodeJson, excerpt, isObject, type Json, only } from "./text.ts";
-import { NEWER, unknownSections } from "./unknown.ts";
+import { unknownSections } from "./unknown.ts";
 
-const PARTIAL = "Only some sections are shown.";
 const TITLE = /^\s*# Handoff, version \d+(?: of \d+|, seal [0-9a-f]{8})[ \t]*\r?\n/;
 const DOCUMENT = /(?<![^\n])## Document[ \t]*(?:\r?\n){1,2}/;
 const NEWER_LINE = new RegExp(`${START}${NEWER}: (\\{[^\\n]*\\}) *$`);

@@ -1,6 +1,7 @@
 /** A chatbot's reply: what was asked for is in a code block, with a few words around it. */
 
-const MAX_CHATTER = 1_000;
+import { MAX_CHATTER } from "spec/constants/notes.ts";
+
 const OPENING = /^[ \t]*(`{3,}|~{3,})[ \t]*(?![ \t])([\w+-]*)(?: [^`\n]*)?\t*\r?\n/m;
 const STRUCTURE = /^(?:#|[-*] |\d+\. )/m;
 // A closing offer, as "Would you like me to:" with its bullets. A short label is a note's own.

@@ -1,10 +1,8 @@
 /** What reading and writing a handoff give back, in the shapes that Python gives. */
 
+import { HOSTED_CAVEAT } from "spec/constants/page.ts";
 import { type Entry, fingerprint } from "./entry.ts";
 import { isEmpty, isoTime, type Json, only } from "./text.ts";
-
-export const HOSTED_CAVEAT =
-  "Written through a relay's /mcp: that relay saw the key and the text in the call.";
 
 export const expiry = (time: number | null) => time === null ? "never" : isoTime(time);
 

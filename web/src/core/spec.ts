@@ -23,8 +23,6 @@ export const OPERATIONS: Record<string, { verb: string; section: string }> = pag
 export const STATE_SCHEMA: Json = page.state;
 export const PAGE_TOOLS: Json[] = page.tools;
 export const PAGE_CHARS: number = page.pageChars;
-/** Limits, formats and fixed texts, under their names in Python. */
-export const SHARED = page.constants;
 
 const { description: _, ...operations } = PAGE_TOOLS
   .find(({ name }) => name === "update_working_draft")!.inputSchema.properties.operations;

@@ -1,8 +1,7 @@
 /** Other people's text. Lengths and offsets count code points, as in Python. */
 
+import { MAX_DEPTH } from "spec/constants/page.ts";
 import { Refusal } from "./refusal.ts";
-
-const MAX_DEPTH = 32;
 
 // deno-lint-ignore no-explicit-any
 export type Json = Record<string, any>;

@@ -3,11 +3,10 @@
  * This release shows them and carries them along. It never makes or removes one.
  */
 
+import { NEWER } from "spec/constants/page.ts";
 import { type Section, SECTIONS } from "./spec.ts";
 import { isKnown, sectionSchema } from "./state.ts";
 import { excerpt, isObject, type Json, only, unique } from "./text.ts";
-
-export const NEWER = "From a newer Onward";
 
 /** An unknown section is one value, whatever its shape. */
 export const sectionNamed = (name: string): Section =>

@@ -1,16 +1,12 @@
 /** An entry's parts, read as a version of a handoff. */
 
+import { KIND, MAX_VERSIONS, OTHER_KINDS } from "spec/constants/page.ts";
 import type { Bytes } from "./bytes.ts";
 import { type Entry, newerFormat, openBody, openPart, tampered } from "./entry.ts";
 import type { Keys } from "./keys.ts";
 import { Refusal } from "./refusal.ts";
 import { isWellFormed } from "./state.ts";
 import { excerpt, type Json } from "./text.ts";
-
-export const KIND = "handoff";
-// The entries of a space's logs. Any other kind is from a newer release.
-const OTHER_KINDS = ["space", "invitation", "keep"];
-export const MAX_VERSIONS = 10_000;
 
 export const attachmentHashes = (state: Json): string[] =>
   (state.attachments ?? []).map((item: Json) => String(item.sha256));

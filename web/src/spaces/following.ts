@@ -1,23 +1,17 @@
 /** Following a space: folding what is new, and knowing when that is incomplete. */
 
 import { signal } from "@preact/signals";
+import { NEWEST_FORMAT, TRIES, UNREAD } from "spec/constants/spaces.ts";
+import { MAX_WAIT } from "spec/constants/page.ts";
 import type { LogInfo, Page } from "../client/relay.ts";
-import { pauseAfter, WAIT_SECONDS, whileShown } from "../client/waiting.ts";
+import { pauseAfter, whileShown } from "../client/waiting.ts";
 import { sha256Hex } from "../core/bytes.ts";
 import { newerFormat } from "../core/entry.ts";
 import { Keys } from "../core/keys.ts";
 import { asRefusal, Refusal, refused } from "../core/refusal.ts";
 import { type Json, unique } from "../core/text.ts";
 import { extraOf, LOG_START, type Opened, take, unseal } from "./core/chain.ts";
-import {
-  type Box,
-  type Member,
-  NEWEST_FORMAT,
-  type Roster,
-  type Task,
-  TRIES,
-  UNREAD,
-} from "./core/events.ts";
+import type { Box, Member, Roster, Task } from "./core/events.ts";
 import type { State } from "./core/fold.ts";
 import { type MemberKey, rekeyPurpose } from "./core/keys.ts";
 import { at } from "./core/life.ts";
@@ -189,7 +183,7 @@ export class Follower {
     const due = this.tasks.flatMap(({ until, deadline }) => [until, deadline])
       .reduce((first, time) => time > now ? Math.min(first, time) : first, Infinity);
     const left = due - now - (Date.now() - this.#syncedAt);
-    return Math.max(0, Math.min(Math.ceil(left / 1000), WAIT_SECONDS));
+    return Math.max(0, Math.min(Math.ceil(left / 1000), MAX_WAIT));
   }
 
   async #fold(keys: Keys, log: number, page: Page): Promise<void> {

@@ -1,12 +1,13 @@
 /** Moving a space to a new log: to remove a member, or to get past an entry. */
 
+import { FORMAT, KIND, OWNER_PURPOSE, SPARE_KEY_SECONDS } from "spec/constants/spaces.ts";
 import { Log } from "../client/log.ts";
 import { relay } from "../client/relay.ts";
 import { random, utf8 } from "../core/bytes.ts";
 import { Keys } from "../core/keys.ts";
 import { Refusal } from "../core/refusal.ts";
 import type { Json } from "../core/text.ts";
-import { FORMAT, KIND, OWNER_PURPOSE, type PublicKey, SPARE_KEY_SECONDS } from "./core/events.ts";
+import type { PublicKey } from "./core/events.ts";
 import { judge } from "./core/fold.ts";
 import { memberKey, rekeyPurpose, sealBox } from "./core/keys.ts";
 import { allKeys, named, without } from "./core/members.ts";

@@ -1,13 +1,13 @@
 /** Reading a space's logs, and telling a damaged read from what the relay really stores. */
 
+import { CONFIRMED_PER_PAGE, NEWEST_FORMAT, TRIES } from "spec/constants/spaces.ts";
+import { MAX_PARTS } from "spec/constants/page.ts";
 import { type Page, type Range, relay } from "../client/relay.ts";
 import { type Bytes, sameBytes, sha256Hex } from "../core/bytes.ts";
 import { newerFormat, type Stored } from "../core/entry.ts";
 import { Keys } from "../core/keys.ts";
 import { Refusal, refused } from "../core/refusal.ts";
-import { SHARED } from "../core/spec.ts";
 import { type Opened, opening, unseal } from "./core/chain.ts";
-import { CONFIRMED_PER_PAGE, NEWEST_FORMAT, TRIES } from "./core/events.ts";
 import type { Position } from "./storage.ts";
 
 /** An answer that cannot be trusted. `changed`: or else the relay's history has changed. */
@@ -104,7 +104,7 @@ async function isStored(keys: Keys, { seq, head, body }: Stored): Promise<boolea
   if (await resend([body])) return true;
   // A read brings only an entry's first part, and junk may have more.
   const parts = [body];
-  while (parts.length < SHARED.MAX_PARTS) {
+  while (parts.length < MAX_PARTS) {
     const part = await relay.part(keys.id, view, seq, parts.length).catch(() => null);
     if (!part) break;
     parts.push(part);

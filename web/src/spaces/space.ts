@@ -1,5 +1,6 @@
 /** Writing to a space: appending an event exactly once. */
 
+import { KIND, MAX_EVENT_BYTES, OWNER_PURPOSE } from "spec/constants/spaces.ts";
 import { Log } from "../client/log.ts";
 import { relay } from "../client/relay.ts";
 import { random, toHex, utf8 } from "../core/bytes.ts";
@@ -7,7 +8,6 @@ import { type Actor, sealEntry } from "../core/entry.ts";
 import { Keys } from "../core/keys.ts";
 import { maybeDone, Refusal, refused } from "../core/refusal.ts";
 import { type Json, withoutSpaceKeys } from "../core/text.ts";
-import { KIND, MAX_EVENT_BYTES, OWNER_PURPOSE } from "./core/events.ts";
 import { doneKey, judge } from "./core/fold.ts";
 import { memberKey } from "./core/keys.ts";
 import { Follower } from "./following.ts";

@@ -1,10 +1,11 @@
 /** What this browser keeps of a space: its seat there, and the state folded so far. */
 
+import { FOLD_VERSION } from "spec/constants/spaces.ts";
 import { Shelf } from "../client/storage.ts";
 import type { Bytes } from "../core/bytes.ts";
 import { Keys } from "../core/keys.ts";
 import { type Cursor, LOG_START } from "./core/chain.ts";
-import { type Box, FOLD_VERSION, type Roster } from "./core/events.ts";
+import type { Box, Roster } from "./core/events.ts";
 import { emptyState, type State } from "./core/fold.ts";
 
 export interface Seat {

@@ -1,12 +1,13 @@
 /** The draft of an open handoff: edit it, review it, commit it, and resolve its conflicts. */
 
 import { useMemo, useState } from "preact/hooks";
+import { ORDER } from "spec/constants/page.ts";
 import { type Draft, tidied } from "../client/draft.ts";
 import type { Workspace } from "../client/workspace.ts";
 import { arrive } from "../agent/writing.ts";
 import { changesBetween } from "../core/diff.ts";
 import { layer } from "../core/merge.ts";
-import { ORDER, placeOf } from "../core/operations.ts";
+import { placeOf } from "../core/operations.ts";
 import { Refusal, refused } from "../core/refusal.ts";
 import { excerpt, type Json, unique } from "../core/text.ts";
 import { sectionNamed } from "../core/unknown.ts";

@@ -2,6 +2,7 @@
 
 import type { ComponentChildren } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { MAX_PART_PLAIN, NEWER } from "spec/constants/page.ts";
 import type { Draft } from "../client/draft.ts";
 import { unfenced } from "../core/replies.ts";
 import { sha256Hex } from "../core/bytes.ts";
@@ -10,14 +11,12 @@ import { Refusal } from "../core/refusal.ts";
 import { type Section, SECTIONS, STATE_SCHEMA } from "../core/spec.ts";
 import { asText, newId, sectionSchema, withoutBlanks, withSection } from "../core/state.ts";
 import { isEmpty, type Json } from "../core/text.ts";
-import { NEWER } from "../core/unknown.ts";
 import { attempt, FileButton, Icon } from "./controls.tsx";
 import { BASES, spoken } from "./labels.ts";
 import { Document } from "./markdown.tsx";
 import { TextBox } from "./text-box.tsx";
 
 const CAPTURED = ["requests", "files", "commands", "workspace", "capture", "attachments"];
-const MAX_ATTACHMENT_BYTES = 16 * 1024 * 1024;
 
 interface Props {
   draft: Draft;
@@ -141,7 +140,7 @@ function ListField(props: Props) {
     return change(props, (old = []) => [...old, { id, ...section.defaults, ...fields }], more);
   };
   const attach = async (file: File) => {
-    if (file.size > MAX_ATTACHMENT_BYTES) {
+    if (file.size > MAX_PART_PLAIN) {
       throw new Refusal("too_large", "An attachment holds at most 16 MiB. Choose a smaller file.");
     }
     const data = new Uint8Array(await file.arrayBuffer());

@@ -2,11 +2,11 @@
 
 import { useSignalEffect } from "@preact/signals";
 import { useEffect, useRef, useState } from "preact/hooks";
+import { HOSTED_CAVEAT } from "spec/constants/page.ts";
 import type { Snapshot } from "../client/handoffs.ts";
 import { relay } from "../client/relay.ts";
 import type { Workspace } from "../client/workspace.ts";
 import { accessOf, urlOf } from "../core/links.ts";
-import { HOSTED_CAVEAT } from "../core/results.ts";
 import { AgentPanel } from "./agent-panel.tsx";
 import { Byline } from "./byline.tsx";
 import { attempt, Button, CopyButton, Icon, Notice } from "./controls.tsx";

@@ -2,12 +2,12 @@
 
 import "./loaded.ts";
 import { useState } from "preact/hooks";
+import { HOSTED_CAVEAT } from "spec/constants/page.ts";
 import { perform } from "../client/gate.ts";
 import type { Workspace } from "../client/workspace.ts";
 import { changesBetween, revision } from "../core/diff.ts";
 import type { Entry } from "../core/entry.ts";
 import { restored } from "../core/restoring.ts";
-import { HOSTED_CAVEAT } from "../core/results.ts";
 import { SECTIONS } from "../core/spec.ts";
 import { Byline } from "./byline.tsx";
 import { Changes } from "./changes.tsx";

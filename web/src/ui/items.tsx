@@ -2,8 +2,8 @@
 
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
+import { TAGS } from "spec/constants/page.ts";
 import type { Bytes } from "../core/bytes.ts";
-import { TAGS } from "../core/render.ts";
 import type { Section } from "../core/spec.ts";
 import { asText } from "../core/state.ts";
 import { type Json, unique } from "../core/text.ts";

@@ -1,9 +1,9 @@
 /** The retention choices, in days. 0 is never. */
 
 import { useId, useState } from "preact/hooks";
+import { MAX_DAYS } from "spec/constants/page.ts";
 
 const CHOICES = new Map([[1, "24 hours"], [7, "7 days"], [30, "30 days"], [0, "Never"]]);
-const MAX_DAYS = 365;
 
 export function Retention({ days, onChange }: { days: number; onChange(days: number): void }) {
   const id = useId();

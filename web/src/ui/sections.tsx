@@ -1,7 +1,8 @@
 /** A handoff's state, to read: the objective and the constraints first. */
 
+import { DERIVED } from "spec/constants/page.ts";
 import { unfenced } from "../core/replies.ts";
-import { DERIVED, factsOf, isDerived } from "../core/render.ts";
+import { factsOf, isDerived } from "../core/render.ts";
 import { type Section, SECTIONS } from "../core/spec.ts";
 import { asText, titleOf } from "../core/state.ts";
 import { isEmpty, type Json } from "../core/text.ts";

@@ -6,13 +6,14 @@
  * `intact` may be given to `take` only once the relay has confirmed that it stores those bytes.
  */
 
+import { FORMAT, KIND, MAX_EVENT_BYTES, NEWEST_FORMAT } from "spec/constants/spaces.ts";
+import { FORMAT_VERSION } from "spec/constants/page.ts";
 import { concat, toHex } from "../../core/bytes.ts";
 import { type Entry, openHead, openPart, signedBy, type Stored } from "../../core/entry.ts";
 import type { Keys } from "../../core/keys.ts";
 import { Refusal } from "../../core/refusal.ts";
-import { SHARED } from "../../core/spec.ts";
 import { decodeStrictly, isObject, type Json, unique } from "../../core/text.ts";
-import { FORMAT, KIND, MAX_EVENT_BYTES, NEWEST_FORMAT, type Roster } from "./events.ts";
+import type { Roster } from "./events.ts";
 import { apply, type State } from "./fold.ts";
 import { holding } from "./members.ts";
 
@@ -72,7 +73,7 @@ export async function unseal(keys: Keys, stored: Stored): Promise<Opened> {
 
 /** A head that is marked or worded as newer still shows who signed it, or else is junk. */
 async function signerOfNewer(keys: Keys, stored: Stored): Promise<string> {
-  for (const version of unique([...stored.head.subarray(0, 1), SHARED.FORMAT_VERSION])) {
+  for (const version of unique([...stored.head.subarray(0, 1), FORMAT_VERSION])) {
     const head = concat(Uint8Array.of(version), stored.head.subarray(1));
     const signed = await signedBy(keys, { ...stored, head }, version).catch(ignoreRefusal);
     if (signed) return toHex(signed.authorKey);

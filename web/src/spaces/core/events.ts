@@ -1,16 +1,8 @@
 /** The shape of every event, and of what the fold makes of them. See docs/protocol/spaces.md. */
 
 import schema from "spec/events.schema.json" with { type: "json" };
-import shared from "spec/spaces.json" with { type: "json" };
 import { faults, invalid } from "../../core/schema.ts";
 import { isObject, type Json } from "../../core/text.ts";
-
-// deno-fmt-ignore
-export const {
-  KIND, FORMAT, NEWEST_FORMAT, FOLD_VERSION, ANYONE, INVITATION_PREFIX, OWNER_PURPOSE,
-  MAX_EVENT_BYTES, MAX_PACKET_BYTES, MAX_KEYS, MAX_INVITATIONS, MAX_NAME_CHARS,
-  LIFE, FINISHED, KEPT, UNREAD, TRIES, CONFIRMED_PER_PAGE, SPARE_KEY_SECONDS,
-} = shared;
 
 export type Effect = "allow" | "ask" | "deny";
 

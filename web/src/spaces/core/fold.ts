@@ -5,16 +5,10 @@
  * or breaks a rule changes nothing.
  */
 
+import { FINISHED } from "spec/constants/spaces.ts";
 import { Refusal } from "../../core/refusal.ts";
 import type { Json } from "../../core/text.ts";
-import {
-  FINISHED,
-  type Member,
-  type Roster,
-  type Stamped,
-  type Task,
-  wellFormed,
-} from "./events.ts";
+import { type Member, type Roster, type Stamped, type Task, wellFormed } from "./events.ts";
 import { abandon, at, lapse, routed } from "./life.ts";
 import * as members from "./members.ts";
 import { type Act, ask, stamped, step } from "./steps.ts";

@@ -1,11 +1,11 @@
 /** A space's secrets: a member's keys, the boxes of a rekeying, and invitations. */
 
+import { INVITATION_PREFIX as PREFIX, OWNER_PURPOSE } from "spec/constants/spaces.ts";
 import { type Bytes, concat, fromHex, random, toBase32, toHex } from "../../core/bytes.ts";
 import { derive, Keys } from "../../core/keys.ts";
 import { parseRelay, unmangled } from "../../core/links.ts";
 import { Refusal } from "../../core/refusal.ts";
 import { keyPairFrom, type Signer, signerFrom } from "../../core/signing.ts";
-import { INVITATION_PREFIX as PREFIX, OWNER_PURPOSE } from "./events.ts";
 
 const INVITATION = new RegExp(
   String.raw`(https?://[\p{L}\p{N}_.:/~[\]-]+?)/s/([a-z2-7]{26})\S*?${PREFIX}([a-z0-9]{0,52})`,

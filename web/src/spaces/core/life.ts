@@ -3,13 +3,12 @@
  * Each row of LIFE is a step, the state that it is from, who takes it, and the state after.
  */
 
-import { ANYONE, KEPT, LIFE, type Member, type Roster, type Task } from "./events.ts";
+import { ANYONE, KEPT, LIFE } from "spec/constants/spaces.ts";
+import type { Member, Roster, Task } from "./events.ts";
 import { isOffered, ruling, takers } from "./rules.ts";
 
-type Roles = Record<string, boolean>;
-
 /** Which words of LIFE's third column fit this member. */
-export function roles(space: Roster, task: Task, member: Member, inPerson: boolean): Roles {
+export function roles(space: Roster, task: Task, member: Member, inPerson: boolean) {
   const { name } = member;
   const asker = name === task.from || name === task.owner;
   const offered = isOffered(task, name);
@@ -28,7 +27,7 @@ export function roles(space: Roster, task: Task, member: Member, inPerson: boole
 
 /** The steps that a person can take now. */
 export function nextSteps(space: Roster, task: Task, person: Member): string[] {
-  const mine: Roles = { ...roles(space, task, person, true), lapsed: false };
+  const mine = { ...roles(space, task, person, true), lapsed: false };
   return LIFE.filter(([, from, by]) => from === task.state && mine[by]).map(([step]) => step);
 }
 

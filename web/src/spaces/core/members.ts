@@ -1,15 +1,9 @@
 /** Who is in a space. Each function gives a new roster, or refuses and changes nothing. */
 
+import { ANYONE, MAX_INVITATIONS, MAX_KEYS, MAX_NAME_CHARS } from "spec/constants/spaces.ts";
 import { Refusal } from "../../core/refusal.ts";
 import type { Json } from "../../core/text.ts";
-import {
-  ANYONE,
-  MAX_INVITATIONS,
-  MAX_KEYS,
-  MAX_NAME_CHARS,
-  type Member,
-  type Roster,
-} from "./events.ts";
+import type { Member, Roster } from "./events.ts";
 
 const NAME = /^(?! )[\w .'\-\u00c0-\u1fff\u2070-\ufefe\uff00-\u{10ffff}]+(?<! )$/u;
 

@@ -1,6 +1,7 @@
 /** Whether a member may see and take a task, by its owner's ordered rules and decisions. */
 
-import { ANYONE, type Effect, type Member, type Roster, type Rule, type Task } from "./events.ts";
+import { ANYONE } from "spec/constants/spaces.ts";
+import type { Effect, Member, Roster, Rule, Task } from "./events.ts";
 import { lower, named, present } from "./members.ts";
 
 export function ruling(space: Roster, task: Task, member: Member): Effect {

@@ -1,18 +1,10 @@
 /** What each step does to a task. A refused step changes nothing. */
 
+import { ANYONE, LIFE, MAX_PACKET_BYTES } from "spec/constants/spaces.ts";
 import { utf8 } from "../../core/bytes.ts";
 import { Refusal } from "../../core/refusal.ts";
 import { grouped, type Json, only, same, unique } from "../../core/text.ts";
-import {
-  ANYONE,
-  LIFE,
-  MAX_PACKET_BYTES,
-  type Member,
-  type Packet,
-  type Roster,
-  type Stamped,
-  type Task,
-} from "./events.ts";
+import type { Member, Packet, Roster, Stamped, Task } from "./events.ts";
 import { added, at, phase, released, roles, routed } from "./life.ts";
 import { named } from "./members.ts";
 import { ruling } from "./rules.ts";

@@ -1,7 +1,8 @@
 /** A person asks for a piece of work. */
 
+import { ANYONE } from "spec/constants/spaces.ts";
 import { random, toHex } from "../../core/bytes.ts";
-import { ANYONE, type Roster } from "../core/events.ts";
+import type { Roster } from "../core/events.ts";
 import { present } from "../core/members.ts";
 import { pointerTo } from "../pointers.ts";
 import { newEvent, type Space } from "../space.ts";

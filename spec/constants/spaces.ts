@@ -1,0 +1,20 @@
+// Written by scripts/generate. Change the Python, not this file.
+export const UNREAD = {"newer": "which this Onward does not understand", "unreadable": "which cannot be read", "lost": "which follows one that does not open"};
+export const SPARE_KEY_SECONDS = 600;
+export const TRIES = 4;
+export const CONFIRMED_PER_PAGE = 32;
+export const FOLD_VERSION = 2;
+export const FORMAT = 1;
+export const NEWEST_FORMAT = 2;
+export const ANYONE = "anyone";
+export const MAX_EVENT_BYTES = 524288;
+export const MAX_PACKET_BYTES = 16384;
+export const MAX_KEYS = 500;
+export const MAX_NAME_CHARS = 40;
+export const KIND = "space";
+export const INVITATION_PREFIX = "onward_inv_";
+export const OWNER_PURPOSE = "space/owner";
+export const MAX_INVITATIONS = 100;
+export const LIFE = [["decide", "open", "person", "open"], ["claim", "open", "taker", "claimed"], ["decline", "open", "offered", "open"], ["return", "open", "lapsed", "open"], ["reassign", "open", "asker", "open"], ["deadline", "open", "asker", "open"], ["cancel", "open", "asker", "cancelled"], ["decide", "claimed", "person", "claimed"], ["checkpoint", "claimed", "holder", "claimed"], ["return", "claimed", "holder", "returned"], ["return", "claimed", "lapsed", "claimed"], ["decline", "claimed", "holder", "open"], ["reassign", "claimed", "asker", "open"], ["deadline", "claimed", "asker", "claimed"], ["cancel", "claimed", "asker", "cancelled"], ["decide", "returned", "person", "returned"], ["accept", "returned", "acceptor", "accepted"], ["challenge", "returned", "reviewer", "open"], ["verify", "returned", "reviewer", "returned"], ["return", "returned", "lapsed", "returned"], ["deadline", "returned", "asker", "returned"], ["cancel", "returned", "asker", "cancelled"], ["return", "expired", "lapsed", "expired"], ["deadline", "expired", "asker", "open"], ["cancel", "expired", "asker", "cancelled"], ["verify", "accepted", "reviewer", "accepted"]] as const;
+export const FINISHED = ["accepted", "cancelled"];
+export const KEPT = {"route": 200, "checkpoints": 20, "results": 10, "late": 10, "reviews": 50};
