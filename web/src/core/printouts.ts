@@ -15,7 +15,9 @@ const TITLE = /^\s*# Handoff, version \d+(?: of \d+|, seal [0-9a-f]{8})[ \t]*\r?
 const DOCUMENT = /(?<![^\n])## Document[ \t]*(?:\r?\n){1,2}/;
 const NEWER_LINE = new RegExp(`${START}${NEWER}: (\\{[^\\n]*\\}) *$`);
 const MARKS = new RegExp(
-  `(?:^| )\\((?:(${[...BASES.values()].join("|")}), )?(?:hop \\d+, (?:[^(),]+, )?)?id ([a-z0-9]{2,16})\\) *$`,
+  `(?:^| )\\((?:(${
+    [...BASES.values()].join("|")
+  }), )?(?:hop \\d+, (?:[^(),]+, )?)?id ([a-z0-9]{2,16})\\) *$`,
 );
 
 /** Nothing if `text` is not one. */
