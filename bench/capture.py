@@ -9,7 +9,8 @@ failed test's output, and a typed prompt with an emoji and a key.
 
 Where the real sample transcripts are at hand, their states are compared with model-labelled
 expectations, which tests/capture/label_samples.py takes from the files without any reader. Each
-sample of JSON lines is also repeated to 200 MB and timed.
+sample of JSON lines, and a long session of each program, is also
+ repeated to 200 MB and timed.
 """
 
 import json
@@ -164,7 +165,9 @@ def _speed(path: Path, title: str, prompts: int) -> Figure:
 
 
 def _repeated(path: Path) -> Iterator[Figure]:
-    for sample in sorted(SAMPLES.glob("transcripts/*.jsonl")):
+    # Of the long sessions, each program's first.
+    long = {each.name[:2]: each for each in sorted(SAMPLES.glob("long/*.jsonl"), reverse=True)}
+    for sample in sorted([*SAMPLES.glob("transcripts/*.jsonl"), *long.values()]):
         data = sample.read_bytes()
         path.write_bytes(data * (200_000_000 // len(data)))
         yield _speed(path, f"{sample.name} repeated", 0)
@@ -214,6 +217,11 @@ def _samples() -> Iterator[Figure]:
             found.append((len(labels[path.name][kind]), left.total()))
         if (size := path.stat().st_size) > 200_000:
             shares.append(100 * len(msgspec.json.encode(state)) / size)
+    for path in SAMPLES.glob("long/*"):
+        with path.open("rb") as file:
+            captured = capture_file(file, path)
+        state = new_state(captured.state) if captured else {}
+        shares.append(100 * len(msgspec.json.encode(state)) / path.stat().st_size)
     if found:
         total, missed = map(sum, zip(*found, strict=True))
         name, detail = "samples' prompts, files and plan items carried, %", f"of {total}"

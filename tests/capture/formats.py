@@ -4,11 +4,13 @@ import contextlib
 import io
 import json
 import os
+from pathlib import Path
 
 import apsw
 
 from onward.capture.transcripts import Options, capture_file
 
+INPUTS = Path(__file__).parent / "inputs"
 PROJECT = "/home/dev/shop"
 # Assembled here, so that no scanner takes this file for a leak.
 TOKEN = "ghp_" + "q7Zr2LmX9vBt4KcW8nYd3HsF6jPg1RaE5uTo"
@@ -37,7 +39,8 @@ def pairs(state, section, first, second):
 class Claude:
     """Each call adds records after `self.last`."""
 
-    def __init__(self, folder=PROJECT):
+    def __init__(self, folder=PROJECT, session="s"):
+        self.session = session
         self.folder, self.records, self.last = str(folder), [], None
 
     def add(self, kind, content=None, **more):
@@ -46,7 +49,7 @@ class Claude:
         if content is not None:
             model = {"model": "model-c"} if kind == "assistant" else {}
             record["message"] = {"role": kind, "content": content, **model}
-        self.records.append(record | {"sessionId": "s"} | more)
+        self.records.append(record | {"sessionId": self.session} | more)
         if not more.get("isSidechain"):
             self.last = key
         return self
@@ -214,3 +217,13 @@ def keep(user, agent, data, seconds, folder=None):
     if folder:
         (path.parent.parent / ".project_root").write_text(str(folder))
     return path
+
+
+def fixture(name):
+    path = INPUTS / f"{name}.jsonl"
+    with path.open("rb") as file:
+        return capture_file(file, path)
+
+
+def said(capture, kind):
+    return [each.text for each in capture.conversation if each.kind == kind]

@@ -11,7 +11,7 @@ from onward.capture.events import Change, Message, Plan, Request, Step, Summary
 from onward.capture.long_texts import LongTexts
 from onward.capture.paths import combined, is_outside, relative
 from onward.capture.turns import Session
-from onward.core import hops, passages
+from onward.core import hops
 from onward.core.conversation import Entry
 from onward.core.secrets import Finding, redact, redact_all
 from onward.core.state import Json
@@ -85,7 +85,7 @@ def build(
         "id": hops.hop_id(1),
         "agent": agent,
         "session": _identity(session),
-        "conclusion": passages.start_of(said, _CONCLUSION_CHARS),
+        "conclusion": excerpt(said, _CONCLUSION_CHARS),
         "digest": _digest([state["stop"], state.get("tasks"), state.get("files"), entries]),
     }
     state["hops"] = [{key: text for key, text in hop.items() if text}]

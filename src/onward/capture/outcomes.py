@@ -33,6 +33,7 @@ _FAILURE = re.compile(
     r"|\b[1-9]\d* (?:failed|failing|failures?|errors? in)\b|\([1-9]\d* errors?,|\berror TS\d+"
     r"|ERROR task failed|test result: FAILED"
 )
+_SUBSTITUTED = re.compile(r"\$\(([^()\n]{1,200})")
 _HINTS = ("fail", "err", "not ok", "panic", "***", "issue", ".go:", "elifecycle")
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
 _PREAMBLE = re.compile(
@@ -51,6 +52,8 @@ class _Shape(NamedTuple):
 def _shape(command: str) -> _Shape:
     simples = shell.parse(command)
     checks = [at for at, each in enumerate(simples) if _CHECK.match(" ".join(each.words[:12]))]
+    if not checks and any(_CHECK.match(each) for each in _SUBSTITUTED.findall(command)):
+        return _Shape(True, False)
     passes_on = {"&&", "(", ")"}
     first = checks[0] if checks else 0
     if any(each.words[0] == "set" and "pipefail" in each.words for each in simples[:first]):

@@ -128,7 +128,9 @@ def _item(section: Section, text: str) -> Json:
         if marks[1]:
             item["basis"] = next(basis for basis, words in BASES.items() if words == marks[1])
         text = first[: marks.start()] + newline + rest if marks.start() else rest
-    for key in fields.keys() - {"id", "basis", section.primary, *TAGS}:
+    details = fields.keys() - {"id", "basis", section.primary, *TAGS}
+    # Each reaches to the end of what is left, so the last goes first.
+    for key in sorted(details, key=lambda key: -text.find(f"\n{key.capitalize()}:")):
         pattern = rf"\n{key.capitalize()}:(?: (.*)|\n(`{{3,}})\n(.*)\n\2\Z)"
         if detail := re.search(pattern, text, re.S):
             item[key], text = detail[1] or detail[3] or "", text[: detail.start()]

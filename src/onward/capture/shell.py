@@ -12,7 +12,7 @@ from onward.capture.events import Action, Change
 
 Edits = tuple[tuple[str, Change], ...]
 
-_PATCHED = re.compile(r"^\*\*\* (Add File|Update File|Delete File|Move to): (.+?)\r?$", re.M)
+_PATCHED = re.compile(r"\n\*\*\* (Add File|Update File|Delete File|Move to): ([^\r\n]+)")
 _HEREDOC = re.compile(
     r"""^((?=[^\n]*?(?:\bcat\b[^\n]*>|\btee\b|apply_patch|git apply))"""
     r"""[^\n]*?<<-? ?["']?(\w+)[^\n]*+)"""
@@ -87,7 +87,7 @@ def looked_at(command: str) -> tuple[Action, str, list[str]]:
 
 def patch_edits(patch: str) -> Edits:
     edits: list[tuple[str, Change]] = []
-    for verb, path in _PATCHED.findall(patch):
+    for verb, path in _PATCHED.findall(f"\n{patch}"):
         if verb == "Move to" and edits:
             edits[-1] = (edits[-1][0], "deleted")
         edits.append(

@@ -130,7 +130,9 @@ def objective(requests: Sequence[Json], entries: Sequence[Entry]) -> str:
     """The opening of the current request. A short reply comes with what it answered."""
     if not (current := _current(requests)):
         return ""
-    text = re.sub(r"\AImplement the following plan:\s*|(?m:^#+ )", "", current[0]["text"][:2_000])
+    text = current[0]["text"][:2_000].removeprefix("Implement the following plan:")
+    if current[0]["kind"] == "plan" and (heading := re.match(r"\s*#+ (.{12,})", text)):
+        text = heading[1]
     line = excerpt(text.strip(), _OBJECTIVE_CHARS)
     if line.endswith("…") and (whole := re.match(r".{60,}[.!?。](?=\s)", line)):
         line = f"{whole[0]} …"
@@ -147,7 +149,7 @@ def stop(requests: Sequence[Json], entries: Sequence[Entry], ended: Ending) -> J
     start = _latest(requests, entries)
     steps = [each for each in entries if each.kind == "step"]
     since = [each for each in entries[start + 1 :] if each.kind == "step"]
-    texts = [passages.start_of(each["text"], 700) for each in _current(requests)]
+    texts = [passages.start_of(each["text"], 400) for each in _current(requests)]
     facts = {
         "status": ended.status,
         "reason": ended.reason,

@@ -26,7 +26,7 @@ _AT_TOP = (
     r"|([A-Z][A-Z0-9_]{2,}) ?="
 )
 _DEFINES = re.compile(rf"\n(?:[ \t]*+{_MODIFIERS}(?:{_BY_KEYWORD}|{_ARROW}|{_METHOD})|{_AT_TOP})")
-_HUNK = re.compile(r"^@@(?: -\d[^@\n]*@@)? ?|^[-+ ]", re.M)
+_HUNK = re.compile(r"\n(?:@@(?: -\d[^@\n]*@@)? ?|[-+ ])")
 _NUMBERED = re.compile(r"\n *+\d++(?:→|\t|: ?|\| ?)")
 _PROSE = (".md", ".mdx", ".txt", ".rst", ".json", ".yaml", ".yml", ".lock", ".svg", ".jsonl")
 
@@ -46,8 +46,10 @@ def edited(path: str, code: str, above: str) -> tuple[str, ...]:
 
 def patched(patch: str) -> dict[str, str]:
     """Each file's part of a patch, as code."""
-    parts = re.split(r"^\*\*\* (?:Add|Update) File: (.+?)\r?$", patch, flags=re.M)
-    return {path: _HUNK.sub("", part) for path, part in zip(parts[1::2], parts[2::2], strict=True)}
+    parts = re.split(r"\n\*\*\* (?:Add|Update) File: ([^\r\n]+)", patch)
+    return {
+        path: _HUNK.sub("\n", part) for path, part in zip(parts[1::2], parts[2::2], strict=True)
+    }
 
 
 def shown(path: str, output: str) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ _FETCHED_CHARS = 8_000
 _COMMAND_CHARS = 600
 # A text is redacted before it is cut, and this far past the cut, so that no secret is halved.
 _MARGIN = 8_000
+_OUTPUT_CHARS = {"failed": outcomes.SHOWN_CHARS, "unknown": 500}
 _BATCH = 64
 _POINTER = re.compile(r"https?://([^\s)>\"'#]+)|\b([A-Z]{2,}-\d+)\b|(?:#|\b(?i:pr|issue) ?)(\d+)")
 _POINTS_AT = re.compile(r"(?i)\b(?:issue|ticket|comment|review|feedback|pr|thread|link|doc)s?\b")
@@ -60,9 +61,7 @@ def entries(
             if has_secret and limit:
                 entry = _redacted(entry, [] if is_counted else findings)
             if entry.output or 0 < limit < len(entry.text):
-                output = outcomes.evidence(
-                    entry.output, 200 if entry.outcome == "passed" else 1_000
-                )
+                output = outcomes.evidence(entry.output, _OUTPUT_CHARS.get(entry.outcome, 200))
                 entry = replace(entry, text=_cut(entry.text, limit), output=output)
             result.append(entry)
     return result

@@ -27,6 +27,7 @@ class Opened(NamedTuple):
     """`facts` lead the briefing, and `link` is how its closing advice names the handoff."""
 
     version: int
+    current_version: int
     state: Json
     conversation: list[conversation.Entry]
     facts: list[str]
@@ -41,6 +42,9 @@ class Opened(NamedTuple):
                 f"Give a budget of {MIN_TOKENS} to {MAX_TOKENS:,} tokens.",
             )
         told = [*self.facts, *facts]
+        # A tool's result says so itself, and its pages must not shift while others write.
+        if self.version < self.current_version and surface != "tool":
+            told.insert(1, f"This is not the latest version, which is {self.current_version}.")
         return briefing.brief(
             self.state, self.conversation, budget, facts=told, link=self.link, surface=surface
         )
@@ -82,7 +86,7 @@ async def opened(device: Device, link: str, version: int | None = None) -> Opene
     written = version_of(entry)
     facts = [
         signed(device, [fingerprint(each.author_key) for each in entries]),
-        f"Version {entry.seq} of {reader.log.info.length}, written {written.time} by "
+        f"Version {entry.seq}, written {written.time} by "
         f"“{excerpt(written.author, 40)}”. {written.caveat}",
     ]
     stopped = max((each.seq for each in entries if "stop" in each.head.changed), default=entry.seq)
@@ -93,7 +97,9 @@ async def opened(device: Device, link: str, version: int | None = None) -> Opene
     if unknown := unknown_names(state):
         facts.append(f"Not shown, being from a newer Onward: {listed(unknown)}.")
     reference = "LINK" if device.origin == "hosted" else reference_of(reader.link)
-    return Opened(entry.seq, state, conversation.decode(parts), facts, reference)
+    return Opened(
+        entry.seq, reader.log.info.length, state, conversation.decode(parts), facts, reference
+    )
 
 
 async def find(device: Device, link: str, query: str, version: int | None = None) -> Found:

@@ -120,7 +120,7 @@ class ReadResult(TypedDict):
 
 
 class Excerpts(TypedDict):
-    briefing: Annotated[str, about("With budget: Markdown, whole in this one result.")]
+    briefing: Annotated[str, about("With budget: Markdown. Join the pages as they are.")]
     passages: Annotated[list[Passage], about("With query: the best first.")]
 
 

@@ -21,6 +21,9 @@ from onward.tools.tool import PAGE_BYTES, Session, Tool
 # More versions than fit on a page, and few enough to check quickly.
 _HISTORY_SPAN = 60
 _OVERVIEW_BYTES = 2_400
+_WAYS = ("budget", "query", "attachment", "sections")
+# Its result has little else.
+_BRIEFING_PAGE_BYTES = 7_400
 _STOPPED_BYTES = 1_200
 
 
@@ -33,8 +36,13 @@ async def _read_handoff(session: Session, given: arguments.ReadHandoff) -> Json:
             "That offset is not from a page of this version. Pass the last nextOffset exactly as "
             "it was given, or omit offset to start again.",
         )
-    if "budget" in given or given.get("query"):
-        return await _excerpts(session, given, version)
+    ways = [key for key in _WAYS if given.get(key)]
+    if len(ways) > 1 and ways[0] in ("budget", "query"):
+        raise Refusal("invalid_input", f"Give only one of these: {', '.join(_WAYS)}.")
+    if given.get("budget"):
+        return await _read_briefing(session, given, version, position)
+    if given.get("query"):
+        return await _search(session, given, version)
     if given.get("attachment"):
         return await _read_attachment(session, given, version, position)
     handoff = await handoffs.read(session.device, given["link"], version)
@@ -100,24 +108,29 @@ def _about_reading(session: Session, handoff: Handoff, has_requests: bool) -> st
     return " ".join(filter(None, notes))
 
 
-async def _excerpts(session: Session, given: arguments.ReadHandoff, version: int | None) -> Json:
-    """The caller chose the briefing's size, so it is not paged."""
-    others = [key for key in ("query", "attachment", "sections", "offset") if given.get(key)]
-    if len(others) + ("budget" in given) > 1:
-        raise Refusal(
-            "invalid_input", "budget and query each go alone. Give one, with link and any version."
-        )
-    if "budget" not in given:
-        found = await briefing.find(session.device, given["link"], given["query"], version)
-        found = found._replace(passages=page_list(found.passages, PAGE_BYTES))
-        result = {"notice": UNTRUSTED, "version": found.version, "passages": found.passages}
-        return result | {"message": found.remark()}
+async def _read_briefing(
+    session: Session, given: arguments.ReadHandoff, version: int | None, position: int
+) -> Json:
     opened = await briefing.opened(session.device, given["link"], version)
-    facts = []
-    if session.device.origin == "mcp":
-        facts = await asyncio.to_thread(differences, opened.state, Path.cwd(), opened.link)
-    text = await asyncio.to_thread(opened.briefing, given["budget"], facts, "tool")
-    return {"version": opened.version, "briefing": text}
+    result: Json = {"version": opened.version, "currentVersion": opened.current_version}
+    if session.device.origin == "mcp" and opened.state.get("workspace") and not position:
+        result["checkout"] = await asyncio.to_thread(differences, opened.state, Path.cwd())
+    text = await asyncio.to_thread(opened.briefing, given["budget"], (), "tool")
+    result["briefing"] = page = page_text(text, position, _BRIEFING_PAGE_BYTES - json_size(result))
+    if (end := position + len(page)) < len(text):
+        result["nextOffset"] = offset = opened.version * STRIDE + end
+        result["message"] = (
+            f"{len(text) - end:,} characters remain. Before you act, call read_handoff again with "
+            f"offset {offset} and the same budget."
+        )
+    return result
+
+
+async def _search(session: Session, given: arguments.ReadHandoff, version: int | None) -> Json:
+    found = await briefing.find(session.device, given["link"], given["query"], version)
+    found = found._replace(passages=page_list(found.passages, PAGE_BYTES))
+    result = {"notice": UNTRUSTED, "version": found.version, "passages": found.passages}
+    return result | {"message": found.remark()}
 
 
 async def _read_attachment(

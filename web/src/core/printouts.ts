@@ -113,7 +113,9 @@ function itemOf(section: Section, text: string): Json {
     for (const [basis, words] of BASES) if (words === marks[1]) item.basis = basis;
     text = first.slice(0, marks.index) + text.slice(first.length + (marks.index ? 0 : 1));
   }
-  for (const key of Object.keys(fields)) {
+  // Each reaches to the end of what is left, so the last goes first.
+  const place = (key: string) => text.indexOf(`\n${capitalized(key)}:`);
+  for (const key of Object.keys(fields).sort((one, other) => place(other) - place(one))) {
     if (["id", "basis", section.primary, ...TAGS].includes(key)) continue;
     const detail = new RegExp(`\\n${capitalized(key)}:(?: (.*)|\\n(\`{3,})\\n(.*)\\n\\2$)`, "s")
       .exec(text);

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from msgspec import Raw, Struct, field
+from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 from onward.capture import events
@@ -28,7 +28,7 @@ class _Block(Struct, gc=False):
     text: str = ""
     id: str = ""
     name: str = ""
-    arguments: _Arguments = field(default_factory=_Arguments)
+    arguments: _Arguments | None = None
 
 
 class _Message(Struct, gc=False):
@@ -51,7 +51,7 @@ class _Record(Struct, gc=False):
     cwd: str | None = None
     name: str | None = None
     summary: str = ""
-    message: _Message = field(default_factory=_Message)
+    message: _Message | None = None
 
 
 _RECORDS = Decoder(_Record)
@@ -61,40 +61,45 @@ _ACTIONS: dict[str, events.Action] = {"read": "read", "grep": "search", "find": 
 
 
 def _step(call: _Block) -> Step:
-    given = call.arguments
+    given = call.arguments or _Arguments()
     if call.name == "bash":
         return Step(call.id, call.name, command=string(given.command))
     step = Step(call.id, call.name, string(given.pattern, given.path, given.url))
-    step.action = events.action_of(call.name, _ACTIONS)
-    if call.name in ("edit", "write"):
+    if call.name not in ("edit", "write"):
+        step.action = events.action_of(call.name, _ACTIONS)
+    else:
         step.edits = ((step.target, "changed"),)
-        several = "\n".join(string(each.get("newText")) for each in events.objects(given.edits))
-        step.code = string(given.content, given.newText, several)
+        step.code = string(given.content, given.newText) or "\n".join(
+            string(each.get("newText")) for each in events.objects(given.edits)
+        )
     return step
 
 
+def _blocks(source: Source, message: _Message) -> list[_Block]:
+    try:
+        content = _CONTENTS.decode(message.content)
+    except (ValueError, RecursionError):
+        content = next(source.each([message.content], _CONTENTS), "")
+    return [_Block("text", content)] if isinstance(content, str) else content
+
+
 def _message(source: Source, message: _Message, calls: dict[str, Step]) -> Iterator[Event]:
-    if message.role == "toolResult":
-        if step := calls.pop(message.toolCallId, None):
-            is_aborted = b"aborted" in bytes(memoryview(message.content)[-40:])
-            failure: events.Outcome = "interrupted" if is_aborted else "failed"
-            step.output, step.outcome = message.content, failure if message.isError else "passed"
-            yield step
-    elif message.role in ("user", "assistant"):
+    if message.role in ("user", "assistant"):
         yield from calls.values()
         calls.clear()
-        for content in source.each([message.content], _CONTENTS):
-            blocks = [_Block("text", content)] if isinstance(content, str) else content
-            text = "\n\n".join(block.text for block in blocks if block.type == "text")
-            if message.role == "user":
-                yield Request(text)
-                continue
-            yield About(model=message.model)
-            yield Message(text, message.stopReason == "stop")
-            if message.stopReason in ("aborted", "error"):
-                yield Stopped(message.errorMessage or message.stopReason)
-            else:
-                calls |= {each.id: _step(each) for each in blocks if each.type == "toolCall"}
+        texts = []
+        for block in _blocks(source, message):
+            if block.type == "toolCall":
+                calls[block.id] = _step(block)
+            elif block.type == "text":
+                texts.append(block.text)
+        if message.role == "user":
+            yield Request("\n\n".join(texts))
+        elif texts:
+            yield Message("\n\n".join(texts), message.stopReason == "stop")
+        if message.stopReason in ("aborted", "error"):
+            calls.clear()
+            yield Stopped(message.errorMessage or message.stopReason)
     elif message.role == "bashExecution":
         if not message.excludeFromContext:
             yield Given("fetched", f"the user ran {message.command}", message.output)
@@ -102,23 +107,35 @@ def _message(source: Source, message: _Message, calls: dict[str, Step]) -> Itera
         source.skipped["unknown"] += 1
 
 
+def _answered(step: Step, result: _Message) -> Step:
+    step.output, step.outcome = result.content, "passed"
+    if result.isError:
+        is_aborted = b"aborted" in bytes(memoryview(result.content)[-40:])
+        step.outcome = "interrupted" if is_aborted else "failed"
+    return step
+
+
 def read(source: Source) -> Iterator[Event]:
     calls: dict[str, Step] = {}
     # Each entry is a turn of its own, since a branch can start at any of them.
     known: set[str] = set()
-    last = None
+    last = model = None
     for record in source.lines(_RECORDS):
         if record.type == "session":
             yield About(record.cwd, session=record.id)
             continue
         if record.id and record.id not in known:
-            parent = (
-                record.parentId if record.parentId in {None} or record.parentId in known else last
-            )
+            parent = record.parentId
+            parent = parent if parent is None or parent in known else last
             yield Turn(record.id, parent)
             known.add(last := record.id)
-        if record.type == "message":
-            yield from _message(source, record.message, calls)
+        if (message := record.message) and message.role == "toolResult":
+            if step := calls.pop(message.toolCallId, None):
+                yield _answered(step, message)
+        elif message:
+            if message.model and message.model != model:
+                yield About(model=(model := message.model))
+            yield from _message(source, message, calls)
         elif record.type == "compaction":
             yield events.Summary(record.summary)
         elif record.type == "branch_summary":

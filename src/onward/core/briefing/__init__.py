@@ -29,7 +29,7 @@ _SECTIONS = (
     ("ruledOut", "Ruled out", "options ruled out"),
     (
         "findings",
-        "What the agent said on the way (unchecked claims; later ones may overturn earlier)",
+        "What the agent said and was given (unchecked claims; later ones may overturn earlier)",
         "passages of talk",
     ),
     ("files", "Files", "files"),

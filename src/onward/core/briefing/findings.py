@@ -31,10 +31,7 @@ _LEARNED = re.compile(
     r"|did not|can'?t|cannot|won'?t|fail\w*|revert\w*|dead end|ruled out|decid\w+|wrong|missing)\b",
     re.I,
 )
-_NARRATION = re.compile(
-    r"(?:\w+[.!,] )?(?:now,? )?(?:let me|let's|i'll|i will|i’ll|now) [^.\n]*[.:]?|[^.\n]*:",
-    re.I,
-)
+_LEAD_IN = re.compile(r"(?:\w+, )?(?:let me|let.s|i.ll|i will|now) ", re.I)
 
 
 class _Passage(NamedTuple):
@@ -49,6 +46,7 @@ class _Passage(NamedTuple):
 def offers(state: Json, entries: Sequence[Entry]) -> Iterator[Offer]:
     found = list(_passages(state, entries))[-_MAX_PASSAGES:]
     named = {name for each in state.get("requests", ()) for name in _NAME.findall(each["text"])}
+    named |= {path.rpartition("/")[2] for entry in entries for path in entry.files}
 
     def value(passage: _Passage) -> float:
         news = len(passage.names - named)
@@ -66,17 +64,25 @@ def offers(state: Json, entries: Sequence[Entry]) -> Iterator[Offer]:
             continue
         is_news = bool(passage.names - named)
         named |= passage.names
-        if not is_news and _is_narration(passage.offer.text[2:]):
+        is_narration = _is_narration(passage.offer.text[2:])
+        if is_narration and not is_news:
             continue
         order += 1
         rank = ranks.FINDINGS if is_news or passage.weight > 0.5 else ranks.REMAINDER
+        rank = ranks.BACKGROUND if is_narration else rank
         rank, share = (ranks.CONCLUSIONS, 0.7) if passage.concludes else (rank, 0.97)
         yield passage.offer._replace(rank=rank + order / (len(found) + 1), share=share)
     yield from _of_hops_without_conversation(state, entries)
 
 
 def _is_narration(text: str) -> bool:
-    return len(text) < 160 and bool(_NARRATION.fullmatch(text)) and not _LEARNED.search(text)
+    """Whether it only announces the next step."""
+    if len(text) > 200 or _LEARNED.search(text) or not (said := passages.sentences(text)):
+        return False
+    is_lead_in = [bool(_LEAD_IN.match(each)) or each.endswith(":") for each in said]
+    return is_lead_in[-1] and all(
+        lead or len(s) < 15 for lead, s in zip(is_lead_in, said, strict=True)
+    )
 
 
 def _passages(state: Json, entries: Sequence[Entry]) -> Iterator[_Passage]:

@@ -10,6 +10,9 @@ from onward.core.conversation import Entry
 from onward.core.state import Json
 
 SHORT_REPLY_CHARS = 80
+_OPENING_CHARS = 110
+_LONGER = (1_500, 2_500, 4_000, 7_000)
+_PATH = re.compile(r"'/[^'\n]{1,250}'|/\S{30,250}")
 _RULE = re.compile(
     r"\b(?:never|always|must|don'?t|do not|should not|shouldn'?t|avoid|make sure|only)\b", re.I
 )
@@ -38,19 +41,25 @@ def offers(state: Json, entries: Sequence[Entry]) -> Iterator[Offer]:
         mark = "(a plan that the user approved) " if request.get("kind") == "plan" else ""
         hop = hops.hop_of(request)
         mark = f"({hops.label(hop, agents)}) {mark}" if len(agents) > 1 and hop else mark
+        # A pasted file's path says little, so the opening goes on past it.
+        path = _PATH.match(text)
+        opening = passages.start_of(text, _OPENING_CHARS + (path.end() if path else 0))
         lengths = [
-            (ranks.REQUEST_OPENINGS, 1.0, passages.start_of(text, 110), ""),
-            (ranks.QUESTIONS_ANSWERED, 0.8, passages.start_of(text, 110), question * is_reply),
-            (ranks.REQUESTS, 0.7, _shortened(text, 700), question),
-            (ranks.LONG_REQUESTS, 0.7, _shortened(text, 4_000), question),
+            (ranks.REQUEST_OPENINGS, 1.0, opening, ""),
+            (ranks.QUESTIONS_ANSWERED, 0.8, opening, question if is_reply else ""),
+            (ranks.REQUESTS, 0.8, _shortened(text, 700), question),
+            *((ranks.LONG_REQUESTS, 0.75, _shortened(text, n), question) for n in _LONGER),
             (ranks.WHOLE_REQUESTS, 1.0, text, question),
         ]
         # Rules tend to be set at the start, so the first request counts as the newest.
         is_early_or_rule = index == 0 or (len(text) < 700 and _RULE.search(text))
-        for rank, share, shown, asked in lengths:
+        for step, (rank, share, shown, asked) in enumerate(lengths):
+            place = rank if is_early_or_rule else ranks.newest_first(rank, index, len(requests))
+            # Long requests grow in turn, so that one cannot take the room of all.
+            place = rank + (step + place - rank) / len(lengths)
             reply = f"\n(in reply to the agent's: {' '.join(asked.split())})" if asked else ""
             yield Offer(
-                rank if is_early_or_rule else ranks.newest_first(rank, index, len(requests)),
+                place,
                 "requests",
                 (index,),
                 f"{index + 1}. {bullet(mark + shown + reply)[2:]}",

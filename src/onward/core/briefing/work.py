@@ -13,6 +13,7 @@ from onward.core.conversation import Entry
 from onward.core.state import Json
 from onward.core.text import excerpt
 
+_SHARE = 0.85
 _LEADS = 75
 _SEARCHES = 20
 _COMMANDS = 30
@@ -66,7 +67,7 @@ def files(state: Json, entries: Sequence[Entry]) -> Iterator[Offer]:
                 (places[folder], places[path]),
                 bullet("; ".join(parts)),
                 (touched, shown) == lengths[-1][1:],
-                0.85,
+                _SHARE,
                 f"In {excerpt(folder or '.', 300)}/",
             )
 
@@ -95,7 +96,7 @@ def _mentioned(entries: Sequence[Entry], known: Collection[str]) -> Iterator[Off
         text = bullet(f"{folder}/: " * bool(folder) + ", ".join(sorted(names)))
         rank = (ranks.MAP if index < _LEADS // 3 else ranks.BACKGROUND) + index / _LEADS
         is_last = all(posixpath.dirname(later) != folder for later in best[index + 1 :])
-        yield Offer(rank, "mentioned", (order[folder],), text, is_last)
+        yield Offer(rank, "mentioned", (order[folder],), text, is_last, _SHARE)
 
 
 def commands(state: Json, entries: Sequence[Entry]) -> Iterator[Offer]:
@@ -134,14 +135,22 @@ def commands(state: Json, entries: Sequence[Entry]) -> Iterator[Offer]:
             (ranks.BACKGROUND, _with_output(line, step) if shows else line),
         ):
             order_within = ranks.newest_first(each, index, len(ran))
-            yield Offer(order_within, "commands", (at,), bullet(text), text != line or not shows)
+            yield Offer(
+                order_within, "commands", (at,), bullet(text), text != line or not shows, _SHARE
+            )
     searched = [n for n in order if steps[n].action == "search" and steps[n].text][-_SEARCHES:]
     for index, at in enumerate(searched):
         step = steps[at]
         found = ", ".join(posixpath.basename(path) for path in step.mentions[:3])
         line = f"`{excerpt(step.text, 120)}`" + (f" in {found}" if found else "")
         rank = ranks.MAP if len(searched) - index <= 12 else ranks.BACKGROUND
-        yield Offer(ranks.newest_first(rank, index, len(searched)), "searches", (at,), bullet(line))
+        yield Offer(
+            ranks.newest_first(rank, index, len(searched)),
+            "searches",
+            (at,),
+            bullet(line),
+            share=_SHARE,
+        )
 
 
 def _is_telling(step: Entry) -> bool:
