@@ -128,6 +128,7 @@ def test_a_briefing_keeps_to_its_folder_and_is_swept():
     assert set(files_in(old)) == {
         "handoff.md",
         "state-1.json",
+        "origin-1.json",
         "attachments/1",
         "attachments/2-CLAUDE.md",
     }

@@ -8,7 +8,7 @@ from onward.actions.action import OnHandoff
 from onward.actions.handoffs import receipt_of
 from onward.client.device import Device
 from onward.client.handoffs import Reader, differs, reading
-from onward.client.known import owner_keys, recall, reference_of, remember
+from onward.client.known import facts_of, owner_keys, recall, reference_of, remember
 from onward.client.log import Log, Written
 from onward.client.packs import access_of, hashes_in
 from onward.core.keys import Keys
@@ -58,9 +58,9 @@ class Copy(OnHandoff, kw_only=True):
             copy,
             version=last.seq,
             hash=last.hash,
-            title=title_of(latest.state),
             expires_at=target.info.expires_at,
             copied=True,
+            **facts_of(latest.state, latest.entry),
         )
         warnings = []
         if not there and target.info.ttl != reader.log.info.ttl:

@@ -1,14 +1,18 @@
 """Making a handoff, adding a version to it, and changing how long it is kept."""
 
 import asyncio
+import contextlib
 import random
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import msgspec
 from msgspec.structs import replace
 
 from onward.actions.action import OnHandoff, Plan
+from onward.checkout.projects import place_of
+from onward.client import outlines
 from onward.client.device import Device
 from onward.client.handoffs import KIND, Reader, Snapshot, attachment_hashes, reading
 from onward.client.known import owner_token, reference_of, remember
@@ -16,7 +20,7 @@ from onward.client.log import Log, Written
 from onward.client.relays import LOCAL_ONLY
 from onward.client.spaces import finding, shared
 from onward.core.diff import Change, changes_between, in_brief
-from onward.core.entry import Entry, Head, sha256
+from onward.core.entry import Entry, Head, fingerprint, sha256
 from onward.core.keys import Keys
 from onward.core.links import Link, is_loopback
 from onward.core.operations import Applied, apply_operations, new_state
@@ -98,7 +102,7 @@ class Create(Plan, kw_only=True):
             # Only this device had the secret, so it was an earlier attempt whose reply got lost.
             [first] = [found.entry async for found in log.walk(1, 1)]
             written = Written(1, first.hash, log.info)
-        _remember(device, link, written, self.state)
+        _remember(device, link, written, self.state, place=_place(device))
         warnings = [LOCAL_ONLY] if is_loopback(url) else []
         if written.info.ttl != ttl:
             warnings.append("This relay keeps handoffs for less time than was asked.")
@@ -274,7 +278,9 @@ def _parts(state: Json, attachments: Iterable[bytes], stored: set[str]) -> list[
     return [msgspec.json.encode(state), *(given[each] for each in needed)]
 
 
-def _remember(device: Device, link: Link, written: Written, state: Json) -> None:
+def _remember(device: Device, link: Link, written: Written, state: Json, **more: str) -> None:
+    actor = device.actor
+    signer = fingerprint(actor.key.public_key().public_bytes_raw())
     remember(
         device.keyring,
         link,
@@ -282,7 +288,17 @@ def _remember(device: Device, link: Link, written: Written, state: Json) -> None
         hash=written.hash,
         title=title_of(state),
         expires_at=written.info.expires_at,
+        outline=outlines.of_state(state, written.info.now, signer, actor.name),
+        **more,
     )
+
+
+def _place(device: Device) -> str:
+    """The project that its maker works in. Whoever approves a write may be in another."""
+    if device.keyring.on_disk and not device.approved:
+        with contextlib.suppress(OSError):
+            return place_of(Path.cwd())
+    return ""
 
 
 def receipt_of(status: Any, link: Link, written: Written, **more: Any) -> Receipt:

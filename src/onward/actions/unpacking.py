@@ -6,13 +6,13 @@ from onward.actions.action import Immediate
 from onward.actions.handoffs import receipt_of
 from onward.client.device import Device
 from onward.client.handoffs import differs, locate
-from onward.client.known import recall, remember
+from onward.client.known import facts_of, recall, remember
 from onward.client.log import Log, Written
 from onward.client.packs import access_of, hashes_in, read_header, read_wholes
 from onward.client.relays import LOCAL_ONLY
 from onward.core.links import EMBEDDED_RELAY, Link
 from onward.core.refusal import Refusal
-from onward.core.state import Json, title_of
+from onward.core.state import Json
 
 
 class Unpack(Immediate, kw_only=True):
@@ -57,10 +57,10 @@ class Unpack(Immediate, kw_only=True):
             new = ((w.entry.seq, w.entry.time, w.sealed) for w in wholes if w.entry.seq > len(here))
             await service.adopt(keys.id, access, log.info.ttl if here else header.ttl, new)
         [last] = [found.entry async for found in log.walk()]
-        title = {"title": title_of(latest.state)} if last.hash == latest.entry.hash else {}
+        facts = facts_of(latest.state, latest.entry) if last.hash == latest.entry.hash else {}
         expires_at = log.info.expires_at
         remember(
-            device.keyring, local, version=last.seq, hash=last.hash, expires_at=expires_at, **title
+            device.keyring, local, version=last.seq, hash=last.hash, expires_at=expires_at, **facts
         )
         return receipt_of(
             "committed" if here else "created",

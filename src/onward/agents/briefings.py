@@ -16,10 +16,10 @@ from typing import NamedTuple, cast
 import msgspec
 
 from onward.agents.program import TerminalProgram
-from onward.capture.resume_prompt import PROMPT, STATE, briefings
+from onward.capture.resume_prompt import ORIGIN, PROMPT, STATE, Origin, briefings
 from onward.checkout.workspace import differences, without_changes
 from onward.client import briefing as reading
-from onward.client import handoffs
+from onward.client import handoffs, outlines
 from onward.client.attachments import contents
 from onward.client.device import Device
 from onward.client.known import reference_of
@@ -55,6 +55,7 @@ class Briefing(NamedTuple):
     attachments: dict[str, bytes]
     state: Json
     beside: tuple[tuple[str, str], ...] = ()
+    reference: str = ""
 
 
 def find_program(agent: TerminalProgram) -> str:
@@ -101,7 +102,7 @@ async def of_handoff(
         facts.append(f"To hand the work back, run `onward save --last --to {reference}`.")
     # The sender's changes are no account of the work that follows them.
     made = _fitted(state, opened.conversation, attachments, facts, budget, render_handoff(handoff))
-    return made._replace(state=without_changes(state))
+    return made._replace(state=without_changes(state), reference=reference)
 
 
 def of_capture(document: Imported, budget: int) -> Briefing:
@@ -160,6 +161,8 @@ def write(briefing: Briefing, agent: TerminalProgram, project: Path) -> Path:
         shutil.copytree(folder, shown)
         (folder / _COPY).write_bytes(bytes(shown.parent))
     (folder / STATE).write_bytes(msgspec.json.encode(briefing.state))
+    origin = Origin(time.time(), briefing.reference, outlines.of_state(briefing.state).digests)
+    (folder / ORIGIN).write_bytes(msgspec.json.encode(origin))
     return shown / "handoff.md"
 
 

@@ -3,12 +3,14 @@
 The prompt is not the user's request. What the user asked for is in the briefing that it names.
 """
 
+import math
 import re
 from pathlib import Path
 
 import msgspec
 
 from onward.core.exports import Imported
+from onward.core.state import Json
 from onward.home import find_home
 
 PROMPT = (
@@ -18,7 +20,16 @@ PROMPT = (
     "where the work stands, and go on with it."
 )
 STATE = "state-1.json"
+ORIGIN = "origin-1.json"
 _PROMPT = re.compile(re.escape(PROMPT).replace(r"\{\}", r".*[/\\](\w+)[/\\]handoff\.md"))
+
+
+class Origin(msgspec.Struct, frozen=True):
+    """What a briefing was made of, and when: a handoff, if any, and each session's digest."""
+
+    time: float = math.inf
+    reference: str = ""
+    digests: dict[str, str] = {}
 
 
 def briefings() -> Path:
@@ -31,11 +42,32 @@ def folder_in(prompt: str) -> str:
     return match[1] if is_like and (match := _PROMPT.fullmatch(prompt.strip())) else ""
 
 
+def state_told(folder: Path) -> Json | None:
+    try:
+        return msgspec.json.decode((folder / STATE).read_bytes(), type=Json)
+    except (OSError, ValueError):
+        return None
+
+
 def told(folder: Path) -> Imported | None:
     """What the agent was briefed on, if this machine still has it."""
     try:
-        state = msgspec.json.decode((folder / STATE).read_bytes())
         attachments = tuple(path.read_bytes() for path in folder.glob("attachments/*"))
-        return Imported(state, attachments, carried=True)
-    except (OSError, ValueError):
+    except OSError:
         return None
+    state = state_told(folder)
+    return None if state is None else Imported(state, attachments, carried=True)
+
+
+def origin_of(folder: Path) -> Origin:
+    try:
+        return msgspec.json.decode((folder / ORIGIN).read_bytes(), type=Origin)
+    except (OSError, ValueError):
+        return Origin()
+
+
+def first_told(session: str, digest: str) -> float:
+    """When a briefing first held the session as it is now. Infinite if none has."""
+    origins = map(origin_of, briefings().glob("*"))
+    times = (each.time for each in origins if each.digests.get(session) == digest)
+    return min(times, default=math.inf)

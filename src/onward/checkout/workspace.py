@@ -23,14 +23,14 @@ _SCP = re.compile(r"(?:.*@)?([^/\\:@]{2,}):(?!:)(.*)")
 
 def workspace_of(git: Git) -> dict[str, str]:
     branch = git.branch()
-    remotes = _remotes(git)
+    remotes = remotes_of(git)
     followed = git.maybe("config", "--get", f"branch.{branch}.remote")
     remote = remotes.get(followed) or remotes.get("origin") or next(iter(remotes.values()), "")
     fields = {"remote": remote, "branch": branch, "commit": git.commit()}
     return {name: value for name, value in fields.items() if value}
 
 
-def _remotes(git: Git) -> dict[str, str]:
+def remotes_of(git: Git) -> dict[str, str]:
     listed = git.maybe("config", "-z", "--get-regexp", r"^remote\..*\.url$").split("\0")[:-1]
     pairs = [each.partition("\n") for each in reversed(listed)]
     return {key[len("remote.") : -len(".url")]: without_credentials(url) for key, _, url in pairs}
@@ -46,7 +46,7 @@ def without_credentials(remote: str) -> str:
     return "" if "::" in remote else remote
 
 
-def _repository(remote: str) -> str:
+def repository_of(remote: str) -> str:
     """The same for the SSH and the HTTPS address of one repository."""
     bare = re.sub(r"^(?:[\w+.-]+://)?(?:git@)?", "", without_credentials(remote)).rstrip("/")
     return re.sub(r":(?:\d+/|/)?", "/", bare, count=1).removesuffix(".git").casefold()
@@ -84,7 +84,7 @@ def _compared(git: Git, theirs: dict[str, Any]) -> list[str]:
     edited = len(git.paths("status", "--porcelain", "-z", "--no-renames", "-unormal"))
     lines = []
     remote, branch = theirs.get("remote"), theirs.get("branch")
-    if remote and _repository(remote) not in map(_repository, _remotes(git).values()):
+    if remote and repository_of(remote) not in map(repository_of, remotes_of(git).values()):
         lines.append("No remote of this checkout is the handoff's: it may be another project.")
     if branch and branch != (ours := git.branch()):
         here = f"branch {excerpt(ours, 60)}" if ours else "no branch"

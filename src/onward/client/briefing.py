@@ -4,8 +4,6 @@ import asyncio
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-
 from onward.client import attachments
 from onward.client.device import Device
 from onward.client.handoffs import reading
@@ -68,9 +66,7 @@ def signed(device: Device, signers: Sequence[str]) -> str:
     """Whether this user's own device signed some versions, given their signers' fingerprints."""
     if device.origin == "hosted":
         return "A relay cannot tell whether your user's own device signed it."
-    seeds = map(bytes.fromhex, device.keyring.all("actor").values())
-    keys = (Ed25519PrivateKey.from_private_bytes(seed).public_key() for seed in seeds)
-    own = {fingerprint(key.public_bytes_raw()) for key in keys}
+    own = device.signers
     if signers[-1] not in own:
         return "This version was not signed by your user's own device."
     if others := sum(each not in own for each in signers):

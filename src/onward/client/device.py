@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from onward.client.keyring import Keyring
 from onward.client.relays import AnyRelay, Relays
-from onward.core.entry import Actor, Origin
+from onward.core.entry import Actor, Origin, fingerprint
 from onward.core.links import parse_relay
 from onward.core.refusal import Refusal
 from onward.core.retention import DEFAULT_DAYS
@@ -72,6 +72,13 @@ class Device:
         name = self.agent or self.settings.name or _UNNAMED.get(self.origin, "an agent")
         key = Ed25519PrivateKey.from_private_bytes(bytes.fromhex(seed))
         return Actor(excerpt(name), self.origin, key)
+
+    @property
+    def signers(self) -> set[str]:
+        """The fingerprints of all the keys that this device has signed with."""
+        seeds = map(bytes.fromhex, self.keyring.all("actor").values())
+        keys = (Ed25519PrivateKey.from_private_bytes(seed).public_key() for seed in seeds)
+        return {fingerprint(key.public_bytes_raw()) for key in keys}
 
     @property
     def settings(self) -> Settings:

@@ -7,6 +7,7 @@ from typing import NamedTuple, cast
 
 from onward.client.device import Device
 from onward.client.known import (
+    facts_of,
     recall,
     recall_all,
     reference_of,
@@ -23,7 +24,7 @@ from onward.core.keys import Keys
 from onward.core.links import Link, is_loopback
 from onward.core.refusal import Refusal
 from onward.core.results import Handoff, Listed, Version, expiry, version_of
-from onward.core.state import MAX_VERSIONS, Json, State, is_well_formed, title_of
+from onward.core.state import MAX_VERSIONS, Json, State, is_well_formed
 from onward.core.text import excerpt
 from onward.core.wire import Bodies, Relay, Sealed
 
@@ -118,7 +119,7 @@ class Reader:
             raise differs(anchor, "rollback", "is no longer there")
 
     def saw(self, entry: Entry, state: Json | None = None) -> None:
-        title = {} if state is None else {"title": title_of(state)}
+        facts = {} if state is None else facts_of(state, entry)
         expires_at = self.log.info.expires_at
         remember(
             self._keyring,
@@ -126,7 +127,7 @@ class Reader:
             version=entry.seq,
             hash=entry.hash,
             expires_at=expires_at,
-            **title,
+            **facts,
         )
 
     async def snapshot(self, version: int | None = None) -> Snapshot:

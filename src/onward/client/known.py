@@ -6,11 +6,13 @@ import time
 import msgspec
 
 from onward.client.keyring import Keyring
+from onward.client.outlines import Outline, of_version
 from onward.core import codes
-from onward.core.entry import sha256
+from onward.core.entry import Entry, sha256
 from onward.core.keys import Keys
 from onward.core.links import Link, parse_link
 from onward.core.refusal import Refusal
+from onward.core.state import Json, title_of
 
 _REFERENCE = re.compile(r"h[0-9a-f]{11}")
 
@@ -24,6 +26,8 @@ class Known(msgspec.Struct, frozen=True, rename="camel"):
     expires_at: int | None = None
     gone: bool = False
     copied: bool = False  # put on its relay by `onward copy`
+    outline: Outline = Outline()
+    place: str = ""  # of the project in which this device made it
 
     def __repr__(self) -> str:
         return f"<Known {self.link!r}>"
@@ -71,9 +75,18 @@ def recall(keyring: Keyring, link: Link) -> Known | None:
     return msgspec.convert(record, Known) if record else None
 
 
+def by_reference(keyring: Keyring) -> dict[str, Known]:
+    return msgspec.convert(keyring.all("handoff"), dict[str, Known])
+
+
 def recall_all(keyring: Keyring) -> list[Known]:
     """Most recently changed first."""
-    return msgspec.convert(list(keyring.all("handoff").values()), list[Known])[::-1]
+    return list(by_reference(keyring).values())[::-1]
+
+
+def facts_of(state: Json, entry: Entry) -> Json:
+    """What to `remember` of a version that was opened."""
+    return {"title": title_of(state), "outline": of_version(state, entry)}
 
 
 def remember(keyring: Keyring, link: Link, **facts: object) -> None:
