@@ -26,10 +26,12 @@ SPELLINGS = {
 }
 SAME = {other: name for name, others in SPELLINGS.items() for other in others.split()}
 
+TRANSCRIPT = "last agent session conversation with_conversation trace"
+
 # The command, the tool and the method of each write, and then where they differ on purpose.
 WRITES = [
     # A transcript is the job of the next row.
-    ("save", "stage_handoff", "save", "last agent conversation trace to capture_from content"),
+    ("save", "stage_handoff", "save", f"content to capture_from {TRANSCRIPT}"),
     # A tool takes no file's name.
     ("save", "capture_handoff", "capture", "last content path conversation to link"),
     # A whole document, and so its reason, is `revise`.
