@@ -10,7 +10,10 @@ def test_a_resumed_agent_sees_them_and_hands_them_on(tmp_path, server, user, sen
     home, link = Home(tmp_path / "home", PATH=agents.path), newer.write(server)
     home.run("resume", link, "--with", "claude", cwd=sender.folder)
     seen = agents.seen("claude")
-    assert "The format may change" in seen["briefing"] and "cancelled" in seen["briefing"]
+    assert "[cancelled]" in seen["briefing"] and "From a newer Onward" in seen["briefing"]
+    assert "Nothing was left out" not in seen["briefing"]
+    [whole] = home.folder.glob("briefings/*/whole.md")
+    assert "The format may change" in whole.read_text(encoding="utf-8")
     claude_transcript(user, sender.folder, [seen["arguments"][0], "Also add tests"])
     sender.write({"b.txt": "edited\n"})
     saved = home.run("save", "--last", "--with-changes", cwd=sender.folder).stdout.strip()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from onward.core import conversation, hops, passages
+from onward.core import conversation, hops, passages, unknown
 from onward.core.briefing import ranks
 from onward.core.briefing.fitting import Offer, bullet
 from onward.core.conversation import Entry
@@ -75,6 +75,9 @@ def sections(state: Json, entries: Sequence[Entry]) -> Iterator[Offer]:
     workspace = ", ".join(f"{key}: {value}" for key, value in state.get("workspace", {}).items())
     if workspace:
         yield Offer(ranks.OPEN_WORK, "workspace", (0,), bullet(passages.start_of(workspace, 400)))
+    if newer := unknown.unknown_names(state):
+        text = f"From a newer Onward, shown only in the whole handoff: {unknown.listed(newer)}"
+        yield Offer(ranks.OPEN_WORK, "workspace", (2,), bullet(text), False)
     for index, each in enumerate(state.get("attachments", ())):
         if not conversation.number_of(each):
             text = bullet(f"Attachment: {passages.start_of(each['name'], 200)}")
