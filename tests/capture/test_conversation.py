@@ -82,7 +82,7 @@ def test_reports_dead_ends_and_fetched_text_are_kept_but_no_contents_or_reasonin
 
 
 def test_the_map_has_files_read_and_the_definitions_that_edits_touched():
-    before = "class Cart:\n    def total(self):\n        return 1\n\n    def empty(self): ...\n"
+    before = "def total():\n    return 1\n\ndef empty(): ...\n"
     edit = {"file_path": "cart.py", "old_string": "return 1", "new_string": "return 2"}
     log = Claude().user("Go").tool("Edit", edit, details={"originalFile": before})
     log.tool("Read", {"file_path": f"{PROJECT}/tax/rate.go"}, "  7→func (r *Rate) Apply(n int) {")

@@ -117,6 +117,7 @@ _ACTIONS: dict[str, events.Action] = {
 }
 _BOOKKEEPING = ("TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet")
 _IN_BACKGROUND = (b'"Command running in background', b'"Command was manually backgrounded')
+_ORIGINAL = re.compile(rb'"originalFile": ?"')
 _ABOVE_BYTES = 12_000
 _FEEDBACK = re.compile(
     r"To tell you how to proceed, the user said:\s*(.*?)(?:\n\nNote: The .*)?\Z", re.S
@@ -298,8 +299,10 @@ def _step(call: _Block) -> Step:
 def _above(record: _Record, old: Raw) -> str:
     """The lines before an edit's place. The whole file is in the result, and stays undecoded."""
     details = bytes(record.toolUseResult)
-    start = details.find(b'"originalFile":') + len(b'"originalFile":"')
-    if len(old) < 3 or (at := details.find(bytes(old)[1:-1][:300], start)) < 0:
+    if len(old) < 3 or not (original := _ORIGINAL.search(details)):
+        return ""
+    start = original.end()
+    if (at := details.find(bytes(old)[1:-1][:300], start)) < 0:
         return ""
     text = details[max(at - _ABOVE_BYTES, start) : at].decode(errors="ignore")
     return text.replace("\\n", "\n").replace("\\t", "\t")
