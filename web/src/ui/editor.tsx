@@ -16,7 +16,16 @@ import { BASES, spoken } from "./labels.ts";
 import { Document } from "./markdown.tsx";
 import { TextBox } from "./text-box.tsx";
 
-const CAPTURED = ["requests", "files", "commands", "workspace", "capture", "attachments"];
+const CAPTURED = [
+  "stop",
+  "hops",
+  "requests",
+  "files",
+  "commands",
+  "workspace",
+  "capture",
+  "attachments",
+];
 
 interface Props {
   draft: Draft;

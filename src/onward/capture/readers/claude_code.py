@@ -6,18 +6,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 from onward.capture import events
-from onward.capture.damage import loosely, text_of
+from onward.capture.damage import text_of
 from onward.capture.events import (
     About,
     Asked,
     Event,
     Given,
     Message,
-    Plan,
     Request,
     Step,
     Stopped,
@@ -25,128 +23,44 @@ from onward.capture.events import (
     string,
 )
 from onward.capture.readers import claude_text
+from onward.capture.readers.claude_tools import (
+    Block,
+    Record,
+    Said,
+    edit_with_no_call,
+    finished,
+    input_of,
+    step_of,
+)
 from onward.capture.source import Format, Project, Source, Transcript, newest_first, records_at
 
-
-class _Input(Struct, gc=False):
-    command: Any = None
-    file_path: Any = None
-    notebook_path: Any = None
-    pattern: Any = None
-    url: Any = None
-    description: Any = None
-    run_in_background: Any = None
-    todos: Any = None
-    plan: Any = None
-    subject: Any = None
-    taskId: Any = None
-    status: Any = None
-    skill: Any = None
-    questions: Any = None
-    id: Any = None
-    query: Any = None
-    content: Any = None
-    new_string: Any = None
-    old_string: Raw = Raw()
-    edits: Any = None
-
-
-class _Block(Struct, gc=False):
-    type: str = ""
-    text: str | None = None
-    id: str = ""
-    name: str = ""
-    input: _Input | str | None = None
-    tool_use_id: str = ""
-    is_error: bool | None = None
-    content: Raw = Raw()
-
-
-class _Message(Struct, gc=False):
-    content: str | list[_Block] = ""
-    model: str | None = None
-    stop_reason: str | None = None
-
-
-class _Attachment(Struct, gc=False):
-    type: str = ""
-    prompt: Any = None
-    commandMode: str | None = None
-    origin: Any = None
-
-
-class _Record(Struct, gc=False):
-    type: str
-    uuid: str | None = None
-    parentUuid: str | None = "unstated"
-    sessionId: str | None = None
-    cwd: str | None = None
-    entrypoint: str | None = None
-    sourceToolUseID: str | None = None
-    message: _Message | str | None = None
-    attachment: _Attachment | None = None
-    toolUseResult: Raw = Raw()
-    origin: Any = None
-    isSidechain: bool | None = None
-    isMeta: bool | None = None
-    isCompactSummary: bool | None = None
-    isApiErrorMessage: bool | None = None
-    aiTitle: str | None = None
-    customTitle: str | None = None
-
-
-class _Edited(Struct, gc=False):
-    filePath: str
-    type: str = ""
-    structuredPatch: Raw = Raw()
-    originalFile: Raw = Raw()
-
-
-_RECORDS, _EDITED = Decoder(_Record), Decoder(_Edited)
+_RECORDS = Decoder(Record)
 _IGNORED = re.compile(
     "system|progress|summary|queue-operation|last-prompt|file-history-.*|tag|pr-link|.*mode"
     "|agent-.*|attribution-snapshot|worktree-state|content-replacement|.*-title"
     "|api-request.*|atis-latch|tools-used|call-started|cost-state|frame-link|continued-in"
 )
-_EDITORS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
-_ACTIONS: dict[str, events.Action] = {
-    "Read": "read",
-    "NotebookRead": "read",
-    "Grep": "search",
-    "Glob": "search",
-}
-_BOOKKEEPING = ("TodoWrite", "TaskCreate", "TaskUpdate", "TaskList", "TaskGet")
-_IN_BACKGROUND = (b'"Command running in background', b'"Command was manually backgrounded')
-_ORIGINAL = re.compile(rb'"originalFile": ?"')
-_ABOVE_BYTES = 12_000
-_FEEDBACK = re.compile(
-    r"To tell you how to proceed, the user said:\s*(.*?)(?:\n\nNote: The .*)?\Z", re.S
-)
-_REFUSED = re.compile(
-    rb"The user doesn't want to|requested permissions|requires? approval|was blocked"
-    rb"|Permission (?:to use|for this)"
-)
 
 
 class _Reader:
     def __init__(self) -> None:
-        self.calls: dict[str, _Block] = {}
+        self.calls: dict[str, Block] = {}
         self.turn: int | None = None
         self.prompts: set[str] = set()
         # For each record that a prompt could follow, the turn that it would continue. A rewind
         # is a second prompt after the same record. Walking back from the last record instead
         # would lose parallel tool calls, and everything before a missing parent.
         self.forks: dict[str | None, int | None] = {}
-        self.last: _Record | None = None
+        self.last: Record | None = None
         # The latest record with the user's text, and that text, which the next record may expand.
-        self.said: tuple[_Record | None, str] = None, ""
+        self.said: tuple[Record | None, str] = None, ""
         self.skills: dict[str, str] = {}
 
-    def read(self, record: _Record) -> Iterator[Event]:
+    def read(self, record: Record) -> Iterator[Event]:
         message = record.message
         if record.type == "attachment":
             yield from self._queued(record)
-        elif not isinstance(message, _Message):
+        elif not isinstance(message, Said):
             return
         elif record.type == "assistant":
             yield from self._assistant(record, message)
@@ -157,19 +71,19 @@ class _Reader:
                 if block.type != "tool_result":
                     continue
                 if call := self.calls.pop(block.tool_use_id, None):
-                    yield from _finished(call, block, record)
+                    yield from finished(call, block, record)
                 elif not block.is_error:
-                    yield from _edit_with_no_call(block, record)
+                    yield from edit_with_no_call(block, record)
             if texts := [block.text for block in message.content if block.text]:
                 yield from self._user(record, texts)
 
-    def _assistant(self, record: _Record, message: _Message) -> Iterator[Event]:
+    def _assistant(self, record: Record, message: Said) -> Iterator[Event]:
         content = message.content
-        for block in [_Block("text", content)] if isinstance(content, str) else content:
+        for block in [Block("text", content)] if isinstance(content, str) else content:
             if block.type == "tool_use":
                 self.calls[block.id] = block
                 if block.name == "Skill":
-                    self.skills[block.id] = string(_input(block).skill, _input(block).command)
+                    self.skills[block.id] = string(input_of(block).skill, input_of(block).command)
             elif block.type != "text" or not block.text:
                 continue
             elif record.isApiErrorMessage:
@@ -178,7 +92,7 @@ class _Reader:
                 self.forks.setdefault(record.uuid, self.turn)
                 yield Message(block.text, _CLOSES.get(message.stop_reason))
 
-    def _queued(self, record: _Record) -> Iterator[Request]:
+    def _queued(self, record: Record) -> Iterator[Request]:
         if (
             (attachment := record.attachment)
             and attachment.type == "queued_command"
@@ -190,7 +104,7 @@ class _Reader:
             self.prompts.add(record.uuid or f"prompt {len(self.prompts)}")
             yield Request(text)
 
-    def _user(self, record: _Record, texts: list[str]) -> Iterator[Event]:
+    def _user(self, record: Record, texts: list[str]) -> Iterator[Event]:
         (earlier, before), self.said = self.said, (record, texts[0])
         if record.isCompactSummary:
             yield events.Summary("\n".join(texts))
@@ -214,7 +128,7 @@ class _Reader:
         self.passes(record)
 
     def _loaded(
-        self, record: _Record, text: str, earlier: _Record | None, before: str
+        self, record: Record, text: str, earlier: Record | None, before: str
     ) -> Iterator[Event]:
         """What a skill or a slash command told the agent to do."""
         name, words = claude_text.slash_command(before)
@@ -228,11 +142,11 @@ class _Reader:
                 yield Request(name)
             yield Given("instructions", name, text)
 
-    def passes(self, record: _Record) -> None:
+    def passes(self, record: Record) -> None:
         """A record that can lie between the end of one turn and the next prompt."""
         self.forks[record.uuid] = self.forks.setdefault(_parent(record), self.turn)
 
-    def _next_turn(self, record: _Record) -> Turn:
+    def _next_turn(self, record: Record) -> Turn:
         if self.last and self.last.uuid:
             self.forks.setdefault(self.last.uuid, self.turn)
         after = self.turn
@@ -249,21 +163,21 @@ class _Reader:
         for call in calls.values():
             # A plan needs no result to be the agent's last.
             if call.name == "TodoWrite":
-                yield events.plan(_input(call).todos, "content")
+                yield events.plan(input_of(call).todos, "content")
             if call.name == "AskUserQuestion":
-                yield events.asked(_input(call).questions)
+                yield events.asked(input_of(call).questions)
             elif call.name == "ExitPlanMode":
-                yield Given("plan", "proposed, not approved", string(_input(call).plan))
+                yield Given("plan", "proposed, not approved", string(input_of(call).plan))
                 yield Asked("Do you approve the plan that the agent proposed?")
             else:
-                yield _step(call)
+                yield step_of(call)
 
 
 _CLOSES: dict[str | None, bool] = {"end_turn": True, "tool_use": False}
 _APPROVED = "Implement the following plan"
 
 
-def _parent(record: _Record) -> str:
+def _parent(record: Record) -> str:
     return record.parentUuid or f"start of {record.sessionId}"
 
 
@@ -271,94 +185,7 @@ def _by_human(origin: Any) -> bool:
     return not isinstance(origin, dict) or origin.get("kind") == "human"
 
 
-def _edit_with_no_call(result: _Block, record: _Record) -> Iterator[Step]:
-    """The call was on a damaged line or before the file's start, but its result names the file."""
-    try:
-        edited = _EDITED.decode(record.toolUseResult)
-    except (ValueError, RecursionError):
-        return
-    if edited.structuredPatch or edited.originalFile:
-        change: events.Change = "added" if edited.type == "create" else "changed"
-        edits = ((edited.filePath, change),)
-        yield Step(result.tool_use_id, "Edit", "", "", record.cwd or "", edits, "passed")
-
-
-def _input(call: _Block) -> _Input:
-    return call.input if isinstance(call.input, _Input) else _Input()
-
-
-def _step(call: _Block) -> Step:
-    given = _input(call)
-    if call.name in ("Bash", "PowerShell"):
-        return Step(call.id, call.name, command=string(given.command))
-    path = string(given.file_path, given.notebook_path)
-    target = path or string(given.pattern, given.url, given.description, given.query, given.id)
-    return Step(call.id, call.name, target, action=events.action_of(call.name, _ACTIONS))
-
-
-def _above(record: _Record, old: Raw) -> str:
-    """The lines before an edit's place. The whole file is in the result, and stays undecoded."""
-    details = bytes(record.toolUseResult)
-    if len(old) < 3 or not (original := _ORIGINAL.search(details)):
-        return ""
-    start = original.end()
-    if (at := details.find(bytes(old)[1:-1][:300], start)) < 0:
-        return ""
-    text = details[max(at - _ABOVE_BYTES, start) : at].decode(errors="ignore")
-    return text.replace("\\n", "\n").replace("\\t", "\t")
-
-
-def _finished(call: _Block, result: _Block, record: _Record) -> Iterator[Event]:
-    step, given = _step(call), _input(call)
-    step.output, step.folder = result.content, "" if step.command else record.cwd or ""
-    opening = bytes(memoryview(result.content)[:400])
-    if result.is_error:
-        refused = not opening.startswith(b'"Exit code') and _REFUSED.search(opening)
-        step.outcome = "refused" if refused else "failed"
-        yield step
-        if call.name == "ExitPlanMode":
-            yield Given("plan", "rejected by the user", string(given.plan))
-        if refused and (said := _FEEDBACK.search(text_of(result.content))):
-            yield Request(said[1])
-        return
-    is_running = given.run_in_background or opening.startswith(_IN_BACKGROUND)
-    step.outcome = "unknown" if is_running else "passed"
-    if call.name in _EDITORS:
-        step.edits = ((step.target, "added" if b"File created" in opening else "changed"),)
-        several = "\n".join(string(each.get("new_string")) for each in events.objects(given.edits))
-        step.code = string(given.new_string, given.content, several)
-        step.above = _above(record, given.old_string)
-    if call.name not in _BOOKKEEPING:
-        yield step
-    if call.name == "TodoWrite":
-        yield events.plan(given.todos, "content")
-    elif call.name in ("Task", "Agent"):
-        yield claude_text.report(string(given.description), text_of(result.content))
-    elif call.name in ("TaskCreate", "TaskUpdate", "AskUserQuestion", "ExitPlanMode"):
-        details = loosely(record.toolUseResult)
-        yield from _decided(call, details if isinstance(details, dict) else {}, result)
-
-
-def _decided(call: _Block, details: dict[str, Any], result: _Block) -> Iterator[Event]:
-    given, text = _input(call), text_of(result.content)
-    if call.name == "AskUserQuestion":
-        if isinstance(answered := details.get("answers"), dict):
-            yield from events.answers(answered.items())
-        elif text:
-            yield Request(text, "answer")
-    elif call.name == "ExitPlanMode":
-        if approved := string(details.get("plan"), given.plan, text.partition("Plan:\n")[2]):
-            yield Request(approved, "plan")
-    else:
-        key = given.taskId
-        if isinstance(task := details.get("task"), dict):
-            key = task.get("id", key)
-        elif not key and (number := re.search(r"#(\d+)", text)):
-            key = number[1]
-        yield Plan({str(key or call.id): (string(given.subject), string(given.status))}, False)
-
-
-def _delegated(sub_agent: _Reader, record: _Record) -> Iterator[Step]:
+def _delegated(sub_agent: _Reader, record: Record) -> Iterator[Step]:
     for event in sub_agent.read(record):
         if isinstance(event, Step):
             event.delegated = True
@@ -372,14 +199,14 @@ def read(source: Source) -> Iterator[Event]:
         kind = record.type
         if record.isSidechain:
             yield from _delegated(sub_agents, record)
-        elif kind in ("user", "assistant") and not isinstance(record.message, _Message):
+        elif kind in ("user", "assistant") and not isinstance(record.message, Said):
             source.skipped["unknown"] += 1
         elif kind in ("user", "assistant", "attachment"):
             if record.cwd and not folder:
                 yield About(folder := record.cwd)
             if record.sessionId != session:
                 yield About(session=(session := record.sessionId))
-            used = record.message.model if isinstance(record.message, _Message) else None
+            used = record.message.model if isinstance(record.message, Said) else None
             if used and used not in (model, "<synthetic>"):
                 yield About(model=(model := used))
             yield from main.read(record)

@@ -1,70 +1,29 @@
 """Codex CLI: lines of `{type, payload}`, in which one fact can be written up to three times."""
 
 import re
-import shlex
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
-from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 from onward.capture import events
 from onward.capture.damage import loosely, text_of
 from onward.capture.events import About, Event, Given, Message, Request, Step, Stopped, Turn, string
 from onward.capture.readers import codex_files, codex_scripts
+from onward.capture.readers.codex_records import (
+    Payload,
+    Record,
+    answers_of,
+    command_of,
+    edits_of,
+    folder_of,
+    given_text,
+)
 from onward.capture.shell import patch_edits
 from onward.capture.source import Format, Source
 
-
-class _Change(Struct, gc=False):
-    type: str = ""
-    move_path: str | None = None
-    # Older files name the kind of change by a key.
-    add: Raw = Raw()
-    delete: Raw = Raw()
-    update: "_Change | None" = None
-
-
-class _Payload(Struct, gc=False):
-    type: str = ""
-    id: str | None = None
-    call_id: str | None = None
-    role: str | None = None
-    name: str | None = None
-    cwd: str | None = None
-    model: str | None = None
-    thread_name: str | None = None
-    message: Any = None
-    text: Any = None
-    reason: Any = None
-    goal: Any = None
-    history_base: Any = None
-    phase: str | None = None
-    error: Any = None
-    source: Any = None
-    status: Any = None
-    command: Any = None
-    action: Any = None
-    arguments: Any = None
-    input: Any = None
-    success: bool | None = None
-    exit_code: int | None = None
-    num_turns: int = 0
-    changes: dict[str, _Change] | list[Raw] | None = None
-    item: "_Payload | None" = None
-    content: Raw = Raw()
-    output: Raw = Raw()
-    aggregated_output: Raw = Raw()
-
-
-class _Record(Struct, gc=False):
-    type: str
-    payload: _Payload
-
-
-_RECORDS = Decoder(_Record, strict=False)
+_RECORDS = Decoder(Record, strict=False)
 _NEWER = "token_usage_record|additional_tools|retained_context|security_risk_score|realtime_item"
 _IGNORED = re.compile(f"world_state|inter_agent_communication.*|{_NEWER}")
 _IGNORED_PAYLOADS = re.compile(
@@ -76,7 +35,6 @@ _IGNORED_PAYLOADS = re.compile(
     f"|{_NEWER}"
 )
 _SHELLS = ("exec_command", "shell", "shell_command", "container.exec", "local_shell")
-_CHANGES: dict[str, events.Change] = {"add": "added", "delete": "deleted"}
 _INJECTED = re.compile(
     r"\s*(?:# AGENTS\.md instructions|</?image\b|Warning: (?:apply_patch was|The maximum number)"
     r"|Another language model started|<(?:environment_context|user_instructions|turn_aborted"
@@ -133,13 +91,13 @@ class _Reader:
             if self.proposal and text.startswith("Implement the plan"):
                 yield Request(self.proposal, "plan")
 
-    def user_item(self, item: _Payload) -> Iterator[Event]:
+    def user_item(self, item: Payload) -> Iterator[Event]:
         blocks = [string(each.get("text")) for each in events.objects(loosely(item.content))]
         for text in blocks:
             if goal := _OBJECTIVE.match(text):
                 yield from self.set_goal(goal[1])
             elif given := _GIVEN.fullmatch(text):
-                yield _given(given[1], given[2].strip())
+                yield given_text(given[1], given[2].strip())
         typed = [t for t in blocks if t and not (_INJECTED.match(t) or _WRAPPED.fullmatch(t))]
         yield from self.prompt("response", "\n".join(typed))
 
@@ -149,7 +107,7 @@ class _Reader:
             self.goal = objective
             yield from self.prompt("goal", objective)
 
-    def call(self, item: _Payload) -> Iterator[Event]:
+    def call(self, item: Payload) -> Iterator[Event]:
         self.told.clear()
         name, given = item.name or "local_shell", item.arguments or item.input or item.action
         key = item.call_id or ""
@@ -174,8 +132,8 @@ class _Reader:
     def step(self, key: str, name: str, given: dict[str, Any]) -> Step:
         step = Step(key, name)
         if name in _SHELLS:
-            step.command = _command(given.get("cmd") or given.get("command"))
-            step.folder = _folder(string(given.get("workdir")))
+            step.command = command_of(given.get("cmd") or given.get("command"))
+            step.folder = folder_of(string(given.get("workdir")))
         elif name == "apply_patch":
             step.code = string(given.get("input"))
             pieces = self.source.long.pieces(step.code)
@@ -200,9 +158,9 @@ class _Reader:
             commands[0].output = output
         return steps
 
-    def scripted(self, item: _Payload) -> Step | None:
+    def scripted(self, item: Payload) -> Step | None:
         """The step of a running script that this event tells of."""
-        command = _command(item.command)
+        command = command_of(item.command)
         for steps in self.scripts.values():
             for step in steps:
                 if step.command == command and (command or step.edits):
@@ -210,17 +168,17 @@ class _Reader:
                     return step
         return None
 
-    def output(self, item: _Payload) -> Iterator[Event]:
+    def output(self, item: Payload) -> Iterator[Event]:
         if steps := self.scripts.pop(item.call_id or "", None):
             yield from self.script_ended(steps, text_of(item.output))
         if not (call := self.calls.pop(item.call_id or "", None)):
             return
         (step, given), view = call, memoryview(item.output)
         if step.tool == "request_user_input":
-            yield from _answers(given, loosely(text_of(item.output)))
+            yield from answers_of(given, loosely(text_of(item.output)))
             return
         if step.tool in ("wait", "wait_agent"):
-            yield _given("subagent_notification", text_of(item.output))
+            yield given_text("subagent_notification", text_of(item.output))
         elif step.tool == "write_stdin":
             step = self.running.get(str(given.get("session_id")), step)
         opening = bytes(view[:2000]).partition(b"\\nOutput:")[0]
@@ -240,7 +198,7 @@ class _Reader:
         self.answered = step
         yield step
 
-    def ended(self, item: _Payload) -> Iterator[Event]:
+    def ended(self, item: Payload) -> Iterator[Event]:
         """A command or a patch, told with its result. It need not have been told as a call."""
         self.told.clear()
         key = item.call_id or item.id or ""
@@ -249,21 +207,21 @@ class _Reader:
         if item.type in ("exec_command_end", "CommandExecution"):
             outcome = events.exit_outcome(item.exit_code)
             command, folder = (
-                _command(item.command) or asked.command,
-                _folder(item.cwd or asked.folder),
+                command_of(item.command) or asked.command,
+                folder_of(item.cwd or asked.folder),
             )
             step = Step(key, "shell", "", command, folder, (), outcome)
             step.output = item.aggregated_output
         else:
             passed = item.success or (item.success is None and item.status == "completed")
             step = Step(key, "apply_patch", outcome="passed" if passed else "failed")
-            listed = tuple(_edits(item.changes)) if isinstance(item.changes, dict) else ()
+            listed = tuple(edits_of(item.changes)) if isinstance(item.changes, dict) else ()
             step.edits, step.code = listed or asked.edits, asked.code
         if item.status == "declined":
             step.outcome = "refused"
         yield step
 
-    def other(self, item: _Payload) -> Iterator[Event]:
+    def other(self, item: Payload) -> Iterator[Event]:
         match item.type:
             case "user_message":
                 yield from self.prompt("event", string(item.message))
@@ -314,52 +272,6 @@ class _Reader:
         return [said] if said else []
 
 
-def _given(tag: str, text: str) -> Given:
-    if tag == "skill":
-        name = re.search(r"<name>(.*?)</name>", text)
-        return Given("instructions", f"skill {name[1]}" if name else "a skill", text)
-    if tag == "user_shell_command":
-        return Given("fetched", "the user ran a command", text)
-    answers = re.findall(r'"completed"\s*:\s*("(?:[^"\\]++|\\.)*+")', text)
-    return Given("report", "", "\n\n".join(string(loosely(each)) for each in answers))
-
-
-def _folder(folder: str) -> str:
-    """Newer files give it as a URL."""
-    if not folder.startswith("file:"):
-        return folder
-    url = urlsplit(folder)
-    path = re.sub(r"^/(?=[A-Za-z]:)", "", unquote(url.path))
-    return f"//{url.netloc}{path}" if url.netloc else path
-
-
-def _command(words: Any) -> str:
-    if not isinstance(words, list):
-        return string(words)
-    if len(words) >= 3 and words[-2] in ("-lc", "-c", "-Command"):
-        return string(words[-1])
-    return shlex.join(map(str, words))
-
-
-def _edits(changes: dict[str, _Change]) -> Iterator[tuple[str, events.Change]]:
-    for path, change in changes.items():
-        kind = "add" if change.add else "delete" if change.delete else change.type
-        if moved := (change.update or change).move_path:
-            yield from ((path, "deleted"), (moved, "added"))
-        else:
-            yield path, _CHANGES.get(kind, "changed")
-
-
-def _answers(given: dict[str, Any], result: Any) -> list[Request]:
-    asked = {str(q.get("id")): q.get("question") for q in events.objects(given.get("questions"))}
-    answered = result.get("answers") if isinstance(result, dict) else None
-    return events.answers(
-        (asked.get(key, key), answer.get("answers"))
-        for key, answer in (answered.items() if isinstance(answered, dict) else ())
-        if isinstance(answer, dict)
-    )
-
-
 def read(source: Source) -> Iterator[Event]:
     reader, begun = _Reader(source), False
     handlers = {
@@ -383,7 +295,7 @@ def read(source: Source) -> Iterator[Event]:
             reader.is_sub_agent |= not begun and codex_files.is_sub_agent(payload.source)
             begun = True
             yield About(
-                _folder(payload.cwd or ""), payload.model, None, payload.id if is_own else None
+                folder_of(payload.cwd or ""), payload.model, None, payload.id if is_own else None
             )
         elif record.type == "compacted":
             reader.told.clear()
