@@ -34,6 +34,8 @@ SOURCES = {
     "python3.11": Source(None, "python=3.11"),
     "python3.13": Source(None, "python=3.13"),
     "docker-compose": Source(None, "docker-compose"),
+    # Debian's would turn its filter on for every user of the machine.
+    "git-lfs": Source(None, "git-lfs"),
 }
 
 # In a process of its own that exits at once: rattler's threads can crash a finalizing Python.

@@ -2,22 +2,29 @@
 
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from onward.checkout import changes, patches
 from onward.checkout.git import Git
 from onward.checkout.offer import Offer
+from onward.core.refusal import Refusal
 
 TOKEN = "ghp_" + "Zq8Lm3Vt6Rb1Xk9Wc4Hn7Js2Pd5Fy0GaTeUi"
 
 
 class Repo:
-    def __init__(self, folder, origin=None):
+    def __init__(self, folder, origin=None, *flags):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
-        self.git(*(["clone", "-q", str(origin), "."] if origin else ["init", "-qb", "main"]))
+        self.git(
+            *(["clone", "-q", *flags, str(origin), "."] if origin else ["init", "-qb", "main"])
+        )
 
     def git(self, *arguments, input=b"", check=True):
         done = subprocess.run(
@@ -55,10 +62,29 @@ class Repo:
         offer.apply()
         return offer
 
+    def follow(self, advice):
+        """Run the first git command that a message names."""
+        self.git(*shlex.split(re.search(r"`git ([^`]+)`", advice)[1]))
+
     def state(self):
         """All that a person would notice."""
         views = ("for-each-ref", "symbolic-ref -q HEAD", "rev-parse -q HEAD", "ls-files -s")
         return files_in(self.folder), [self.git(*each.split(), check=False) for each in views]
+
+
+def refused(repo, data, reason):
+    before = repo.state()
+    with pytest.raises(Refusal) as caught:
+        repo.offer(data).apply()
+    assert caught.value.reason == reason, caught.value
+    assert repo.state() == before
+    return caught.value
+
+
+def same(one, other):
+    assert files_in(one.folder) == files_in(other.folder)
+    for view in (["rev-parse", "-q", "--verify", "HEAD"], ["symbolic-ref", "HEAD"]):
+        assert one.git(*view, check=False) == other.git(*view, check=False)
 
 
 def files_in(folder, skip=".git"):

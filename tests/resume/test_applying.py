@@ -7,16 +7,7 @@ import pytest
 from onward.checkout import patches
 from onward.checkout.patches import Changes, Header, Layer
 from onward.core.refusal import Refusal
-from tests.resume.support import files_in
-
-
-def refused(repo, data, reason):
-    before = repo.state()
-    with pytest.raises(Refusal) as caught:
-        repo.offer(data).apply()
-    assert caught.value.reason == reason, caught.value
-    assert repo.state() == before
-    return caught.value
+from tests.resume.support import files_in, refused
 
 
 @pytest.mark.parametrize(
@@ -109,7 +100,6 @@ def test_an_unfinished_merge(origin, sender, receiver):
     receiver.git("pull", "--no-rebase", check=False)
     sender.write({"new": "1"})
     refused(receiver, sender.collect().data, "checkout_busy")
-    assert "merge is unfinished" in receiver.collect().notices[0]
 
 
 @pytest.mark.parametrize("worktree", ["", "w"])

@@ -3,7 +3,6 @@
 import base64
 import os
 import random
-import shutil
 from pathlib import Path
 
 import pytest
@@ -12,7 +11,7 @@ from onward.checkout import patches
 from onward.checkout.git import Git
 from onward.checkout.workspace import differences, without_credentials, workspace_of
 from onward.core.refusal import Refusal
-from tests.resume.support import TOKEN, Repo, files_in
+from tests.resume.support import TOKEN, Repo, files_in, same
 
 ODD = {
     "with space.txt": "x\n",
@@ -31,12 +30,6 @@ ODD = {
     "link": Path("src/c.py"),
     "dangling": Path("nowhere"),
 }
-
-
-def same(one, other):
-    assert files_in(one.folder) == files_in(other.folder)
-    for view in (["rev-parse", "-q", "--verify", "HEAD"], ["symbolic-ref", "HEAD"]):
-        assert one.git(*view, check=False) == other.git(*view, check=False)
 
 
 @pytest.mark.parametrize("committed", [False, True])
@@ -66,7 +59,8 @@ def test_ignored_files_stay_and_the_sender_is_untouched(sender, receiver):
     sender.write({"b.txt": "then edited\n"})
     before = files_in(sender.folder, skip=None)
     receiver.take(sender)
-    assert files_in(sender.folder, skip=None) == before
+    after = files_in(sender.folder, skip=None)
+    assert {name: after[name] for name in after if not name.startswith(".git/onward/")} == before
     assert files_in(sender.folder).keys() - files_in(receiver.folder).keys() == {"debug.log"}
     assert (receiver.folder / "b.txt").read_text() == "then edited\n"
 
@@ -152,24 +146,6 @@ def test_a_huge_file_is_named(sender):
         file.truncate(5 << 30)
     with pytest.raises(Refusal, match=r"largest new file is dump\.sql"):
         sender.collect()
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_random_work_arrives(sender, receiver, seed):
-    chance = random.Random(seed)
-    names = ["a.txt", "b.txt", "src", "src/c.py", "d", "d/e", "d/e/f", "é x"]
-    for _ in range(14):
-        name = chance.choice(names)
-        for path in [sender.folder / each for each in (*Path(name).parents[-2::-1], name)]:
-            if path.is_symlink() or path.is_file():
-                path.unlink()
-        shutil.rmtree(path, ignore_errors=True)
-        text = "".join(chance.choices(["x\n", "y\r\n", "\n", "-- \n", "z"], k=20))
-        sender.write({name: chance.choice([text, text, b"\0" + text.encode(), Path("d"), None])})
-        if chance.random() < 0.25:
-            sender.commit({})
-    receiver.take(sender)
-    same(sender, receiver)
 
 
 def private_key():

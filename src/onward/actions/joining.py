@@ -118,6 +118,8 @@ def joined(earlier: Imported, captured: Imported) -> Imported:
         commits = {each.get("workspace", {}).get("commit") for each in (earlier.state, state)}
         if len(commits) > 1:
             del listed[workspace.CHANGES]
+        else:
+            listed[workspace.CHANGES] = listed[workspace.CHANGES] | {"caveat": workspace.OLDER}
         remark = workspace.EARLIER_DROPPED if len(commits) > 1 else workspace.EARLIER_KEPT
         if remark not in captured.remarks:
             captured = captured._replace(remarks=(*captured.remarks, remark))

@@ -1,15 +1,20 @@
 """The sender's side: unpushed commits and uncommitted work as one attachment, less its secrets.
 
-The checkout is only read. New files are staged in a copy of the index, with objects of its own.
+New files are staged in a copy of the index, with objects of its own. All that is written to the
+checkout is a note in its history.
 """
 
 import contextlib
 import re
 from typing import NamedTuple
 
-from onward.checkout import patches
-from onward.checkout.git import Git, shown
+import msgspec
+
+from onward.checkout import building, history, journal, patches, records, snapshot
+from onward.checkout.git import Git, naming_a_full_disk, shown
+from onward.checkout.index import LFS_POINTER
 from onward.checkout.patches import MAX_COMMITS, Changes, FilePatch, Header, Layer
+from onward.checkout.snapshot import too_large
 from onward.checkout.workspace import CHANGES
 from onward.core import secrets
 from onward.core.entry import MAX_PART_PLAIN
@@ -20,7 +25,6 @@ from onward.core.text import counted, excerpt
 # Lines searched around each hunk, since one may show only the middle of a private key.
 _AROUND = 400
 _TEXT = re.compile(rb"[\t\r\n -~]{12,}")
-_LFS = b"version https://git-lfs.github.com/spec/"
 
 
 class Collected(NamedTuple):
@@ -31,21 +35,58 @@ class Collected(NamedTuple):
     notices: list[str]
 
 
+@naming_a_full_disk()
 def collect(git: Git, since: str | None = None) -> Collected:
     """What no remote has, or with `since`, what that commit does not have."""
-    head, notices = git.commit(), list[str]()
-    with git.scratch() as scratch:
-        cleaner = _Cleaner(scratch, notices)
-        layers = [cleaner.commit(each) for each in _unpushed(git, head, since)]
-        tree = _working_tree(scratch, notices)
-        if patch := cleaner.patch(scratch.tree(head), tree):
-            layers.append(Layer("", b"", patch))
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(records.locked(git))
+            writable = True
+        except OSError:
+            # As in an agent's sandbox.
+            writable = False
+        journal.require_finished(git)
+        if unfinished := git.unfinished():
+            raise Refusal(
+                "checkout_busy",
+                f"{unfinished} is unfinished here, and changes cannot be sent halfway through it. "
+                "Finish it, as `git status` tells, or leave out --with-changes.",
+            )
+        return _collected(stack.enter_context(git.scratch()), since, writable)
+
+
+def _collected(scratch: Git, since: str | None, remember: bool) -> Collected:
+    head, branch, notices = scratch.commit(), scratch.branch(), list[str]()
+    cleaner, base = _Cleaner(scratch, notices), scratch.tree(head)
+    layers = [cleaner.commit(each) for each in _unpushed(scratch, head, since)]
+    # Commits that lost a secret must never come back in place of the real ones.
+    sent_head = "" if cleaner.found else head
+    staged = scratch.differing(base)
+    taken = snapshot.take(scratch, head)
+    if patch := cleaner.patch(base, taken.tree):
+        layers.append(Layer("", b"", patch))
+    taken = snapshot.with_unpushed(scratch, taken, cleaner.submodules)
+    notices += taken.notices
     if not (layers or cleaner.incomplete):
         return Collected(b"", [], [*notices, "There is no unpushed or uncommitted work to attach."])
-    header = Header(git.branch(), head, "" if cleaner.incomplete else tree, cleaner.incomplete)
+    header = Header(
+        branch,
+        head,
+        "" if cleaner.incomplete else taken.tree,
+        cleaner.incomplete,
+        {shown(path): why for path, why in taken.unsent.items()},
+        _upstream(scratch, branch),
+    )
     changes = Changes(header, layers or [Layer("", b"", b"")])
+    # What the receiver gets, so that a file with its secret is never taken for one that was sent.
+    arrives = building.build(scratch, changes).tree if cleaner.incomplete else taken.tree
+    edits = scratch.differing(base, arrives)
+    staged = {path: entry for path, entry in staged.items() if entry != edits.get(path)}
+    work = history.Work(branch, sent_head, edits, staged)
+    source, seen = history.sent(scratch, work, remember=remember)
+    changes = changes._replace(header=msgspec.structs.replace(header, source=source, seen=seen))
     if len(data := patches.encode(changes)) > MAX_PART_PLAIN:
-        raise _too_large()
+        raise too_large()
     files = {file.names[1] for file in patches.files_of(patch)}
     contents = [counted(len(changes.commits), "unpushed commit")] if changes.commits else []
     contents += [f"uncommitted work on {counted(len(files), 'file')}"] if files else []
@@ -79,33 +120,11 @@ def _unpushed(git: Git, head: str, since: str | None) -> list[str]:
     return commits[::-1]
 
 
-def _working_tree(git: Git, notices: list[str]) -> str:
-    new = git.paths("ls-files", "-z", "--others", "--exclude-standard")
-    nested = [path for path in new if path.endswith("/")]
-    edited = git.paths("diff-files", "-z", "--name-only", "--ignore-submodules=none")
-    nested += [path for path in edited if (git.root / path / ".git").exists()]
-    if nested:
-        names = excerpt(", ".join(map(shown, nested)), 400)
-        notices.append(f"Work inside these other repositories is left out: {names}.")
-    sizes = {}
-    for path in new:
-        with contextlib.suppress(FileNotFoundError):
-            sizes[path] = (git.root / path).lstat().st_size
-    if sum(sizes.values()) > MAX_PART_PLAIN:
-        raise _too_large(f" The largest new file is {shown(max(sizes, key=sizes.__getitem__))}.")
-    if git.run("ls-files", "--unmerged"):
-        notices.append("A merge is unfinished: its files go as they are, conflict marks included.")
-    git.run("add", "--update")
-    git.stage(path for path in sizes if path not in nested)
-    return git.text("write-tree")
-
-
-def _too_large(hint: str = "") -> Refusal:
-    return Refusal(
-        "too_large",
-        f"The changes are over {MAX_PART_PLAIN >> 20} MiB, which is the limit.{hint} Have git "
-        "ignore what is not part of the work, push, or use `--since COMMIT`.",
-    )
+def _upstream(git: Git, branch: str) -> str:
+    """The name, on its remote, of the branch that `branch` follows."""
+    if git.maybe("config", "--get", f"branch.{branch}.remote") in ("", "."):
+        return ""
+    return git.maybe("config", "--get", f"branch.{branch}.merge").removeprefix("refs/heads/")
 
 
 class _Cleaner:
@@ -117,6 +136,7 @@ class _Cleaner:
         self._size = 0
         self.found: list[Finding] = []
         self.incomplete: dict[str, str] = {}
+        self.submodules: set[str] = set()
 
     def commit(self, name: str) -> Layer:
         record = self._git.run("cat-file", "commit", name).decode(errors="surrogateescape")
@@ -133,8 +153,11 @@ class _Cleaner:
         files = [_one_way(file) for file in patches.files_of(patch)]
         self._size += sum(len(file.body) for file in files)
         if self._size > MAX_PART_PLAIN:
-            raise _too_large()
-        blobs = self._git.blobs({blob for file in files for blob in file.blobs})
+            raise too_large()
+        self.submodules |= {file.names[1] for file in files if file.is_submodule}
+        # Asked for an id that is no file's, a partial clone would want to fetch it.
+        ids = {blob for file in files if file.body and not file.is_submodule for blob in file.blobs}
+        blobs = self._git.blobs(blob for blob in ids if blob.strip("0"))
         return b"".join(self._cleaned(file, blobs) for file in files)
 
     def _cleaned(self, file: FilePatch, blobs: dict[str, bytes]) -> bytes:
@@ -142,7 +165,7 @@ class _Cleaner:
             return file.head + file.body
         old, new = (blobs.get(blob, b"") for blob in file.blobs)
         name = shown(file.names[1])
-        if new.startswith(_LFS):
+        if new.startswith(LFS_POINTER):
             self._notices.append(f"{name} is kept by Git LFS: only its pointer goes.")
         if file.is_binary:
             # Without its zero bytes, UTF-16 reads as the text that it is.

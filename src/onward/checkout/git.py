@@ -1,8 +1,10 @@
-"""Running git on a checkout, with no shell and no hooks."""
+"""Running git on a checkout, with no shell, no hooks and no network."""
 
 import contextlib
+import errno
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -20,6 +22,7 @@ OBJECT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
     "core.fsmonitor=false",
+    "core.ignoreStat=false",
     "core.splitIndex=false",
     "core.safecrlf=false",
     "core.quotePath=true",
@@ -31,7 +34,23 @@ _SETTINGS = (
 _PLAIN = ("--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=none")
 # Set inside a hook or an alias, these would point git away from the folder that was meant.
 _ELSEWHERE = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_DIFF_OPTS")
-_QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_NO_LAZY_FETCH": "1"}
+_QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "C"}
+# A partial clone and Git LFS would each ask a remote for what they lack.
+_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_LFS_SKIP_SMUDGE": "1"}
+_NO_SPACE = re.compile(rb"No space left|Out of diskspace|quota exceeded")
+_NOT_FETCHED = re.compile(rb"promisor remote|lazy fetching disabled")
+_UNFINISHED = {
+    "rebase-apply/applying": "A `git am`",
+    "rebase-apply": "A rebase",
+    "rebase-merge": "A rebase",
+    "MERGE_HEAD": "A merge",
+    "CHERRY_PICK_HEAD": "A cherry-pick",
+    "REVERT_HEAD": "A revert",
+    "sequencer": "A cherry-pick or revert",
+}
+
+# Each path's mode and object id, with a space between. Where nothing is, the entry is empty.
+Entries = dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -40,6 +59,7 @@ class Git:
 
     root: Path
     variables: dict[str, str] = field(default_factory=dict)
+    settings: tuple[str, ...] = ()
 
     @classmethod
     def find(cls, folder: Path) -> Self | None:
@@ -58,22 +78,33 @@ class Git:
         if not (program := on_path("git")):
             raise Refusal("no_git", "This needs git, which is not on the PATH. Install it.")
         inherited = {name: value for name, value in os.environ.items() if name not in _ELSEWHERE}
+        settings = (word for each in (*_SETTINGS, *self.settings) for word in ("-c", each))
         return subprocess.run(
-            [program, *(word for each in _SETTINGS for word in ("-c", each)), *arguments],
+            [program, *settings, *arguments],
             input=feed,
             cwd=self.root,
-            env=inherited | _QUIET | self.variables,
+            env=inherited | _QUIET | _OFFLINE | self.variables,
             capture_output=True,
         )
 
     def run(self, *arguments: str, feed: bytes = b"") -> bytes:
         done = self.attempt(*arguments, feed=feed)
         if done.returncode:
-            raise Refusal(
-                "git_failed",
-                f"git {arguments[0]} failed ({complaint(done)}). Mend that and try again.",
-            )
+            raise self.failure(arguments[0], done)
         return done.stdout
+
+    def failure(self, command: str, done: subprocess.CompletedProcess[bytes]) -> Refusal:
+        if _NO_SPACE.search(done.stderr):
+            return _disk_full(complaint(done))
+        if _NOT_FETCHED.search(done.stderr) and (remote := self.promisor()):
+            return Refusal(
+                "missing_objects",
+                "This partial clone lacks files that are needed, and Onward contacts no remote. "
+                f"Run `git fetch --refetch --no-filter {shlex.quote(remote)}` and try again.",
+            )
+        return Refusal(
+            "git_failed", f"git {command} failed ({complaint(done)}). Put that right and try again."
+        )
 
     def text(self, *arguments: str, feed: bytes = b"") -> str:
         return self.run(*arguments, feed=feed).decode(errors="replace").removesuffix("\n")
@@ -83,9 +114,9 @@ class Git:
         done = self.attempt(*arguments)
         return "" if done.returncode else done.stdout.decode(errors="replace").removesuffix("\n")
 
-    def paths(self, *arguments: str) -> list[str]:
+    def paths(self, *arguments: str, feed: bytes = b"") -> list[str]:
         """What a command lists when it is given `-z`."""
-        return [os.fsdecode(each) for each in self.run(*arguments).split(b"\0")[:-1]]
+        return [os.fsdecode(each) for each in self.run(*arguments, feed=feed).split(b"\0")[:-1]]
 
     def commit(self, name: str = "HEAD") -> str:
         """Its id, or nothing if this checkout has no such commit."""
@@ -104,10 +135,39 @@ class Git:
             return not ancestor
         return not self.attempt("merge-base", "--is-ancestor", ancestor, commit).returncode
 
-    def differing(self, old: str, new: str) -> dict[str, str]:
-        """Each path at which two trees differ, with git's letter for how."""
-        words = self.paths("diff-tree", "-r", "-z", "--no-renames", "--name-status", old, new)
-        return dict(zip(words[1::2], words[::2], strict=True))
+    def is_on(self, setting: str, default: bool) -> bool:
+        value = self.maybe("config", "--type=bool", "--get", setting)
+        return value == "true" if value else default
+
+    def remotes(self) -> list[str]:
+        """`origin` comes first."""
+        return sorted(self.text("remote").split(), key=lambda name: name != "origin")
+
+    def promisor(self) -> str:
+        """The remote that has what a partial clone left out."""
+        found = (name for name in self.remotes() if self.is_on(f"remote.{name}.promisor", False))
+        return next(found, "") or self.maybe("config", "--get", "extensions.partialClone")
+
+    def unfinished(self) -> str:
+        """What git has stopped in the middle of, as the start of a sentence."""
+        folder = self.place("HEAD").parent
+        found = next((what for mark, what in _UNFINISHED.items() if (folder / mark).exists()), "")
+        return found or ("A merge with conflicts" if self.run("ls-files", "--unmerged") else "")
+
+    def entries(self, tree: str) -> Entries:
+        rows = (each.partition("\t") for each in self.paths("ls-tree", "-r", "-z", tree))
+        return {path: " ".join(about.split()[::2]) for about, _, path in rows}
+
+    def differing(self, old: str, new: str = "") -> Entries:
+        """What the tree `new`, or else the index, has wherever it differs from the tree `old`."""
+        command = ("diff-tree", "-r", old, new) if new else ("diff-index", "--cached", old)
+        words = self.paths(*command, "-z", "--raw", "--no-renames", "--ignore-submodules=none")
+        rows = zip(words[1::2], map(str.split, words[::2]), strict=True)
+        return {path: f"{row[1]} {row[3]}" if int(row[1]) else "" for path, row in rows}
+
+    def write_tree(self) -> str:
+        # A partial clone has only the files that it has needed so far.
+        return self.text("write-tree", "--missing-ok")
 
     def patch(self, old: str, new: str, *flags: str) -> bytes:
         return self.run("diff-tree", "-r", "-p", "-M", *_PLAIN, *flags, old, new, "--")
@@ -140,19 +200,44 @@ class Git:
                 (objects / "info").mkdir(parents=True)
                 (objects / "info" / "alternates").write_bytes(bytes(self.place("objects")) + b"\n")
                 variables["GIT_OBJECT_DIRECTORY"] = str(objects)
-            yield replace(self, variables=self.variables | variables)
+            # Git LFS stores a copy of every file that git hashes.
+            settings = (*self.settings, f"lfs.storage={Path(name, 'lfs')}")
+            yield replace(self, variables=self.variables | variables, settings=settings)
 
-    def stage(self, paths: Iterable[str]) -> None:
-        """Make the index say what is on disk at these paths, ignored or not."""
-        flags = ("--add", "--remove", "--replace", "--ignore-skip-worktree-entries")
-        feed = b"".join(os.fsencode(path) + b"\0" for path in paths)
-        self.run("update-index", *flags, "-z", "--stdin", feed=feed)
+
+def listed(paths: Iterable[str]) -> bytes:
+    """For a command that is given `-z --stdin`."""
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 
 def complaint(done: subprocess.CompletedProcess[bytes]) -> str:
+    if done.returncode < 0:
+        return f"it was ended by signal {-done.returncode}"
     return excerpt(done.stderr.decode(errors="replace"), 400)
+
+
+def _disk_full(detail: str) -> Refusal:
+    return Refusal(
+        "disk_full",
+        f"A disk is full ({detail}). Free some space where the checkout is, and in "
+        f"{tempfile.gettempdir()}, and try again.",
+    )
+
+
+@contextlib.contextmanager
+def naming_a_full_disk() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise _disk_full(str(error.strerror)) from None
+        raise
 
 
 def shown(path: str) -> str:
     """A path as one line of valid text."""
     return os.fsencode(path).decode(errors="backslashreplace").replace("\n", "\\n")
+
+
+def named(paths: Iterable[str]) -> str:
+    return excerpt(", ".join(map(shown, paths)), 400)

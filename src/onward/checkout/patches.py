@@ -18,9 +18,12 @@ from onward.core.refusal import Refusal
 
 VERSION = 1
 MAX_COMMITS = 500
+MAX_CHECKOUTS = 32
 MARK = b"[redacted "
 
 _Id = Annotated[str, msgspec.Meta(pattern=rf"^(?:{OBJECT_ID.pattern})?\Z")]
+_Checkout = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{16}\Z")]
+_Number = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
 _ID = OBJECT_ID.pattern.encode()
 _HUNK = re.compile(rb"@@ -(\d{1,9})(?:,\d+)? \+(\d{1,9})(?:,\d+)? @@")
 _COMMIT = re.compile(
@@ -35,6 +38,10 @@ class Header(msgspec.Struct, frozen=True, omit_defaults=True):
     head: _Id = ""
     tree: _Id = ""
     incomplete: dict[str, str] = {}
+    unsent: dict[str, str] = {}
+    upstream: str = ""
+    source: _Checkout | None = None
+    seen: Annotated[dict[_Checkout, _Number], msgspec.Meta(max_length=MAX_CHECKOUTS)] = {}
 
 
 class Layer(NamedTuple):
@@ -122,6 +129,11 @@ class FilePatch(NamedTuple):
     @property
     def is_binary(self) -> bool:
         return self.body.startswith(b"GIT binary patch")
+
+    @property
+    def is_submodule(self) -> bool:
+        mode = rb"(?m)^(?:index \S+|(?:new|deleted) file mode) 160000$"
+        return bool(re.search(mode, self.head))
 
     @property
     def blobs(self) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from onward.checkout import journal
 from onward.checkout.git import OBJECT_ID, Git
 from onward.core.refusal import Refusal
 from onward.core.state import Json
@@ -12,6 +13,10 @@ from onward.core.text import counted, excerpt
 
 CHANGES = "changes.diff"
 EARLIER_KEPT = f"{CHANGES} is still an earlier version's. To renew it, use --with-changes."
+OLDER = (
+    "These changes are older than the rest of the handoff: their sender saved again without "
+    "renewing them, so they may lack the latest edits."
+)
 EARLIER_DROPPED = (
     f"{CHANGES} was made at another commit, so only earlier versions have it. "
     "To attach today's, use --with-changes."
@@ -72,17 +77,20 @@ def differences(state: Json, folder: Path, link: str = "LINK") -> list[str]:
         lines = _compared(git, theirs) if git else ["This folder is not in a git checkout."]
     except Refusal as refusal:
         lines = [f"This checkout could not be compared: {excerpt(refusal.message, 200)}"]
-    if changes_in(state):
+    if item := changes_in(state):
         lines.append(
             f"The sender's unpushed work is the attachment {CHANGES}: "
             f"`onward apply {link}` shows it, and applies it if it is not here yet."
         )
+        lines += [OLDER] if item.get("caveat") else []
     return lines
 
 
 def _compared(git: Git, theirs: dict[str, Any]) -> list[str]:
     edited = len(git.paths("status", "--porcelain", "-z", "--no-renames", "-unormal"))
     lines = []
+    if journal.file_of(git).exists():
+        lines.append("An apply was interrupted here, so the files may be a mix: run it again.")
     remote, branch = theirs.get("remote"), theirs.get("branch")
     if remote and repository_of(remote) not in map(repository_of, remotes_of(git).values()):
         lines.append("No remote of this checkout is the handoff's: it may be another project.")

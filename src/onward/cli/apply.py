@@ -6,8 +6,8 @@ from typing import cast
 import click
 
 from onward.checkout import patches
-from onward.checkout.offer import Offer
-from onward.checkout.workspace import changes_in
+from onward.checkout.offer import Offer, recover
+from onward.checkout.workspace import OLDER, changes_in
 from onward.cli.device import link_argument, on_device
 from onward.cli.output import Output, say
 from onward.cli.terminal import can_ask, show_whole
@@ -31,10 +31,12 @@ async def apply(
 ) -> Output:
     """Show the changes that a handoff carries, then apply them to this checkout.
 
-    All are applied or none, and never over local edits. Unpushed commits become commits on the
-    sender's branch; uncommitted work stays uncommitted. Prints the checkout's folder.
+    All are applied or none, and never over edits that their sender has not had. Unpushed commits
+    become commits on the sender's branch; uncommitted work stays uncommitted. If it is
+    interrupted, run it again. Prints the checkout's folder.
     """
-    offer = await offered(device, link, await handoffs.read(device, link, version), worktree)
+    handoff = await handoffs.read(device, link, version)
+    offer = await offered(device, link, handoff, worktree, dry_run)
     if dry_run:
         _list(offer)
         diff = offer.diff
@@ -51,7 +53,11 @@ async def apply(
     return Output(offer.as_result("done"), str(offer.folder))
 
 
-async def offered(device: Device, link: str, handoff: Handoff, worktree: bool) -> Offer:
+async def offered(
+    device: Device, link: str, handoff: Handoff, worktree: bool, dry_run: bool = False
+) -> Offer:
+    for line in [] if dry_run else recover(Path.cwd()):
+        say(line)
     if not (item := changes_in(cast(Json, handoff.state))):
         raise Refusal(
             "no_changes",
@@ -60,12 +66,15 @@ async def offered(device: Device, link: str, handoff: Handoff, worktree: bool) -
         )
     async with handoffs.reading(device, link) as reader:
         changes = patches.decode(await reader.attachment(str(item.get("sha256"))))
-    return Offer(changes, Path.cwd(), handoff.seal if worktree else "")
+    offer = Offer(changes, Path.cwd(), handoff.seal if worktree else "")
+    offer.warnings += [OLDER] if item.get("caveat") else []
+    return offer
 
 
 def accept(offer: Offer, yes: bool) -> bool:
     """Show the changes and apply them, unless the person declines."""
     if offer.is_applied:
+        offer.apply()
         _list(offer)
         return True
     if yes:
@@ -75,7 +84,9 @@ def accept(offer: Offer, yes: bool) -> bool:
         if not click.confirm("Apply them?", err=True):
             return False
     offer.apply()
-    say("Applied, but not whole: see above." if offer.changes.header.incomplete else "Applied.")
+    if offer.way_back:
+        say(offer.way_back)
+    say("Applied." if offer.is_whole else "Applied, but not whole: see above.")
     return True
 
 

@@ -84,6 +84,7 @@ class Operation(TypedDict, total=False):
     mediaType: Text
     size: int
     sha256: str
+    caveat: Text
     session: Text
     conclusion: Text
     digest: Text

@@ -87,6 +87,7 @@ class Attachment(Item, total=False):
     mediaType: Text
     size: Required[Annotated[int, Meta(ge=0)]]
     sha256: Required[Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]]
+    caveat: Text
 
 
 class Workspace(TypedDict, total=False):

@@ -80,8 +80,11 @@ def sections(state: Json, entries: Sequence[Entry]) -> Iterator[Offer]:
         yield Offer(ranks.OPEN_WORK, "workspace", (2,), bullet(text), False)
     for index, each in enumerate(state.get("attachments", ())):
         if not conversation.number_of(each):
-            text = bullet(f"Attachment: {passages.start_of(each['name'], 200)}")
-            yield Offer(ranks.WRITTEN, "workspace", (1, index), text)
+            text = f"Attachment: {passages.start_of(each['name'], 200)}"
+            if caveat := each.get("caveat"):
+                text += f" — {passages.start_of(str(caveat), 200)}"
+            rank = ranks.OPEN_WORK if caveat else ranks.WRITTEN
+            yield Offer(rank, "workspace", (1, index), bullet(text))
 
 
 def _items(state: Json, name: str, rank: int) -> Iterator[Offer]:
