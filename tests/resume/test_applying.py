@@ -30,6 +30,19 @@ def test_local_edits_are_never_overwritten(sender, receiver, theirs, mine, named
     assert refused(receiver, sender.collect().data, "local_edits").details["files"] == [named]
 
 
+def test_a_stash_is_advised_only_where_it_works(sender, receiver):
+    sender.write({"b.txt": "theirs"})
+    data = sender.collect().data
+    receiver.write({"b.txt": "mine"})
+    (receiver.folder / "src").rename(receiver.folder / "lib")
+    receiver.write({"src": Path("lib")})
+    assert "stash" not in refused(receiver, data, "local_edits").message
+    (receiver.folder / "src").unlink()
+    receiver.follow(refused(receiver, data, "local_edits").message)
+    receiver.offer(data).apply()
+    assert files_in(receiver.folder) == files_in(sender.folder)
+
+
 def test_an_edit_that_is_only_staged_counts(sender, receiver):
     sender.write({"b.txt": "theirs"})
     receiver.write({"b.txt": "mine"})

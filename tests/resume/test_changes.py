@@ -53,6 +53,14 @@ def test_every_kind_of_file_arrives(sender, receiver, committed):
     assert receiver.offer(sender.collect().data).is_applied
 
 
+def test_a_folder_takes_the_place_of_a_link_that_moved(sender, receiver):
+    sender.commit({"place": Path("src")})
+    sender.git("mv", "place", "moved")
+    sender.write({"place/file": "x"})
+    receiver.take(sender)
+    same(sender, receiver)
+
+
 def test_ignored_files_stay_and_the_sender_is_untouched(sender, receiver):
     sender.write({"debug.log": "private", "forced.log": "kept", "b.txt": "staged\n", "new": "n"})
     sender.git("add", "-f", "forced.log", "b.txt")

@@ -84,9 +84,14 @@ def fetch_command(git: Git, commits: list[str]) -> str:
 def _patched(git: Git, parent: str, layer: Layer, incomplete: bool) -> str:
     tree = git.tree(parent)
     git.run("read-tree", tree)
-    pieces = []
-    for file in patches.files_of(layer.patch):
-        body, old = file.body, file.names[0]
+    pieces, files = [], list(patches.files_of(layer.patch))
+    moved = {file.names[0] for file in files if not file.body and len(set(file.names)) == 2}
+    entries = git.entries(tree) if moved else {}
+    for file in files:
+        head, body, old = file.head, file.body, file.names[0]
+        if old in moved and entries.get(old, "").startswith("120000"):
+            # Unless git is told that it is a link that moves, no folder may take its place.
+            head = head.replace(b"\n", b"\nold mode 120000\nnew mode 120000\n", 1)
         if file.is_binary and incomplete and not _fits(git, tree, file):
             # It follows a version of the file that was left out.
             continue
@@ -94,7 +99,7 @@ def _patched(git: Git, parent: str, layer: Layer, incomplete: bool) -> str:
             blob = git.maybe("rev-parse", "-q", "--verify", f"{tree}:{old}")
             content = git.blobs([blob]).get(blob, b"") if blob else b""
             body = patches.rewritten(body, content.split(b"\n"))
-        pieces += [file.head, body]
+        pieces += [head, body]
     if pieces:
         flags = ("--cached", "--whitespace=nowarn", "--no-ignore-whitespace")
         if (done := git.attempt("apply", *flags, feed=b"".join(pieces))).returncode:

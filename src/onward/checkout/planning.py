@@ -257,12 +257,17 @@ class _Paths:
         )
 
     def _can_stash(self, paths: list[str]) -> bool:
-        """A stash leaves what git ignores or does not look at, and fails after `git add -N`."""
+        """A stash leaves what git ignores or does not look at. It fails after `git add -N`, and
+        where a link has taken a folder's place."""
         git = self._git
+        folders = {
+            parent for path in {*self._index, *self._first} for parent in index.parents(path)
+        }
         new = [f"./{path}" for path in paths if path not in self._index]
         return bool(self._start) and not (
             any(self._index.get(path, Slot()).is_hidden for path in paths)
             or any((git.root / path / ".git").exists() for path in paths)
+            or any((git.root / folder).is_symlink() for folder in folders)
             or git.attempt("check-ignore", "-z", "--stdin", feed=listed(new)).returncode != 1
             or git.run("diff-files", "--name-only", "--diff-filter=A")
         )
