@@ -5,11 +5,13 @@ import re
 
 import pytest
 
+from onward import Client
 from onward.actions import gate, receipts
 from onward.actions.copies import Copy
 from onward.actions.documents import Capture
 from onward.actions.handoffs import Contribute, Create
 from onward.actions.settings import Configure
+from onward.actions.sharing import Share
 from onward.actions.transfer import SendLink
 from onward.client import handoffs
 from onward.client.channels import records
@@ -177,3 +179,45 @@ def test_no_two_plans_are_stored_under_one_kind():
     source = "".join(path.read_text() for path in (ROOT / "src/onward/actions").glob("*.py"))
     kinds = re.findall(r'^    kind = "(\w+)"', source, re.M)
     assert len(kinds) == len(set(kinds)) >= 14
+
+
+async def test_the_same_call_waits_again_if_it_now_means_something_else(team):
+    link, script = await saved(team.ada), team.ada.device.acting_as("cli", "")
+    await team.ada.do(GATE_ON)
+    action = Share(link=link, sections=["objective", "summary"])
+    first = await gate.submit(script, action)
+    assert await gate.submit(script, action) == first
+
+    await advance(team.ada, link)
+    assert (await gate.submit(script, action))["receiptId"] != first["receiptId"]
+    previews = [each.preview for each in gate.held(script)]
+    assert ["After version 1" in each for each in previews] == [False, True]
+
+
+async def test_a_repeat_waits_once_though_its_deadline_has_moved_on(team):
+    task_id = await team.asked()
+    await team.ada.do(GATE_ON)
+    for _ in range(2):
+        await team.atlas.task_ask(to="anyone", deadline="2h", **REQUEST)
+        await team.atlas.task_review(taskId=task_id, verdict="deadline", deadline="2h")
+    assert [each.kind for each in gate.held(team.ada.device)] == ["task_ask", "task_step"]
+
+
+async def test_a_slow_twin_of_a_call_never_replaces_the_plan_that_was_shown(team):
+    link, script = await saved(team.ada), team.ada.device.acting_as("cli", "")
+    await team.ada.do(GATE_ON)
+    action, shown = Share(link=link, sections=["objective", "summary"], request_id="once"), []
+
+    async def overtaken(_plan):
+        await advance(team.ada, link)
+        await gate.submit(script, action)
+        shown.extend(gate.held(script))
+
+    await gate.submit(script, action, overtaken)
+    assert gate.held(script) == shown
+
+
+async def test_a_request_id_counts_apart_on_each_relay(tmp_path, server):
+    with Client(home=tmp_path) as here, Client(home=tmp_path, relay=server.url) as there:
+        here.save({"objective": "Ship"}, request_id="nightly")
+        assert there.save({"objective": "Ship"}, request_id="nightly").url.startswith(server.url)

@@ -91,7 +91,7 @@ class Person:
         return await self.do(Step(task=task_id, step=step, fields=fields))
 
     async def remove(self, who):
-        return (await self.do(Remove(member=who)))["removed"]
+        return (await self.do(Remove(members=[who])))["removed"]
 
     async def replace(self, code, revoke=True):
         return await self.do(Replace(code=code, revoke=revoke))

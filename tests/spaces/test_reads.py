@@ -5,12 +5,13 @@ import os
 import pytest
 from msgspec.structs import replace
 
+from onward import AsyncClient
 from onward.actions.spaces import Reload, Renew
 from onward.client.spaces import inbox, records
 from onward.core.space import chain
 from tests.refusals import refused
 from tests.spaces.between import Between, flip, junk, signed
-from tests.spaces.support import REQUEST, hosted
+from tests.spaces.support import REQUEST, Tools, hosted
 
 pytestmark = pytest.mark.anyio
 
@@ -172,3 +173,34 @@ async def test_a_fold_of_another_version_is_made_anew(team):
     stale = replace(space.position, version=records.FOLD_VERSION + 1, cursor=chain.Cursor(99))
     records.keep_position(space.device.keyring, space.seat, stale)
     assert (await team.bo.space()).task(task_id).to == "Muse"
+
+
+async def test_a_stuck_spaces_codes_are_read_with_a_warning_and_never_written_to(team, line):
+    code = (await team.atlas.stage_handoff(objective="Ship", space="Launch"))["code"]
+    di = Tools(team.di.device.acting_as("mcp", "Nova"))
+    assert "warnings" not in await di.read_handoff(link=code)
+    removal = await team.length() + 1
+    await team.ada.remove("Bo")
+    await team.ada.replace(code, revoke=False)
+    line.change = damaging(removal, "body", times=1_000)
+
+    # For Di the code still stands for the link that Bo has.
+    operations = [{"op": "set_summary", "value": "Not for Bo"}]
+    refusal = await di.stage_contribution(link=code, baseVersion=1, note="", operations=operations)
+    assert refusal["reason"] == "damaged"
+    for result in await di.list_handoffs(), await di.read_handoff(link=code):
+        assert result["warnings"] == [refusal["message"]]
+    for command in ["list"], ["read", code]:
+        assert team.di.home.run(*command).stderr.count("keeps arriving damaged") == 1
+    async with AsyncClient(home=team.di.home.folder) as client:
+        with pytest.warns(UserWarning, match="keeps arriving damaged"):
+            assert (await client.read(code)).state["objective"] == "Ship"
+
+
+async def test_a_list_says_when_it_lacks_the_handoffs_of_a_space(team, line):
+    await team.atlas.stage_handoff(objective="Ship", space="Launch")
+    line.change = lambda _log, page: page.update(length=0, entries=[])
+    listed = await Tools(team.di.device).list_handoffs()
+    assert (listed["handoffs"], "history differs" in listed["warnings"][0]) == ([], True)
+    await team.ada.remove("Bo")
+    assert "warnings" not in await team.muse.list_handoffs()

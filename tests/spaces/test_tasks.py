@@ -128,7 +128,7 @@ async def test_a_takeover_follows_the_other_owners_rules(team):
     await team.muse.task_claim(taskId=task_id)
     await until_offered(team.muse, task_id)
     assert (await sage.task_claim(taskId=task_id))["reason"] == "needs_approval"
-    assert [task.id for _, task in await inbox.approvals(cy.device, print)] == [task_id]
+    assert [task.id for _, task in await inbox.approvals(cy.device)] == [task_id]
     await cy.rule("allow")
     assert (await sage.task_claim(taskId=task_id))["status"] == "done"
 

@@ -5,7 +5,7 @@ import contextlib
 import pytest
 from msgspec import to_builtins
 
-from onward.actions.spaces import Renew
+from onward.actions.spaces import Remove, Renew
 from onward.core.refusal import Refusal
 from tests.refusals import refused
 from tests.spaces.between import Between, junk, rival
@@ -57,6 +57,32 @@ async def test_a_member_who_always_gets_there_first_is_removed(team):
         assert (await laptop.space()).roster == (await team.ada.space()).roster
     with refused("removed"):
         await team.bo.space()
+
+
+async def test_a_member_who_keeps_inviting_others_cannot_outpace_the_creator(team):
+    await team.joined("Cy")
+    await team.outsider("Di").join(await team.bo.invite(), "Di")
+    spare = await team.bo.invite()
+    with Between(team.url) as line:
+        laptop = await second_device(team, line.through)
+
+        def join_first(_log):
+            line.before_append = lambda _: None
+            team.outsider("Ed").home.run("space", "join", spare, "--as", "Ed")
+
+        line.before_append = join_first
+        result = await laptop.do(Remove(members=["cy"], all_but=True))
+    assert [each.split()[0] for each in result["removed"]] == ["Bo", "Muse", "Di", "Ed"]
+    assert [each.name for each in (await team.ada.space()).roster.present] == ["Ada", "Atlas", "Cy"]
+
+
+async def test_several_members_go_in_one_removal_or_none_does(team):
+    await team.joined("Cy")
+    run = team.ada.home.json
+    for names in ["Bo", "Nobody"], ["--all-but", "Nobody"]:
+        assert run("space", "remove", *names, status=1)["reason"] == "unknown_agent"
+    assert len(run("space", "remove", "Bo", "Muse", "Cy")["removed"]) == 3
+    assert len((await team.ada.space()).roster.logs) == 1
 
 
 async def test_a_device_that_joined_by_an_earlier_release_gets_priority(team, release, tmp_path):

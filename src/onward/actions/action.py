@@ -51,6 +51,11 @@ class Plan(Action, kw_only=True):
         """What others will read, by name. The gate searches it for secrets."""
         return {}
 
+    @property
+    def timeless(self) -> Self:
+        """Without what it worked out from the clock, so that a repeat is equal to it."""
+        return self
+
     async def preview(self, device: Device) -> str:
         """What a person is asked to approve. Refuses what `perform` would refuse."""
         raise NotImplementedError
@@ -82,7 +87,7 @@ class OnHandoff(Plan, kw_only=True):
     by_reference: bool = False
 
     async def plan(self, device: Device) -> Self:
-        link = await handoffs.locate(device, self.link)
+        link = await handoffs.locate(device, self.link, to_write=True)
         by_reference = self.by_reference or is_reference(self.link)
         return replace(self, link=link.url, by_reference=by_reference)
 

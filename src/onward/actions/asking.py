@@ -73,6 +73,10 @@ class Ask(Plan, kw_only=True):
     def texts(self) -> Json:
         return (self.changes.texts if self.changes else {}) | self.packet
 
+    @property
+    def timeless(self) -> Self:
+        return replace(self, deadline_at=0)
+
     async def preview(self, device: Device) -> str:
         space, signer = await opened(device, self.space)
         event = self._event(space, signer)

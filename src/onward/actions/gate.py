@@ -69,12 +69,18 @@ async def submit(
         action.check_allowed(device)
         return await _perform(await prepare(device, action), device, os.urandom(32))
     device.keyring.require_writable()
-    gated = device.gated
-    nonce, earlier = receipts.attempt(device, action, repeatable=bool(action.request_id) or gated)
+    nonce, earlier = os.urandom(32), None
+    if action.request_id:
+        nonce, earlier = receipts.attempt(device, action)
     if earlier:
         return earlier
-    plan = await prepare(device, action)
-    if action.request_id and (earlier := receipts.from_first_release(device, action, plan)):
+    plan, gated = await prepare(device, action), device.gated
+    if action.request_id:
+        earlier = receipts.from_first_release(device, action, plan)
+    elif gated:
+        # The same call can mean something else by now, such as a transcript that has grown.
+        nonce, earlier = receipts.attempt(device, plan.timeless)
+    if earlier:
         return earlier
     if confirm:
         await confirm(plan)
@@ -137,7 +143,11 @@ async def _hold(device: Device, plan: Plan, nonce: bytes) -> Json:
             f"{MAX_HELD} writes already wait. Ask the person to run `onward approve` first.",
         )
     waiting = await _as_held(device, plan, nonce, int(time.time() * 1000))
-    device.keyring.put("held", waiting.receipt_id, waiting)
+    with device.keyring.transaction():
+        # A repeat may have overtaken this call, and a person may have seen its preview.
+        if earlier := receipts.find(device.keyring, waiting.receipt_id):
+            return earlier
+        device.keyring.put("held", waiting.receipt_id, waiting)
     return _with_remarks(plan, receipts.pending(waiting.receipt_id))
 
 

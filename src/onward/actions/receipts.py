@@ -36,18 +36,16 @@ def find(keyring: Keyring, receipt_id: str) -> Json | None:
     return result
 
 
-def attempt(device: Device, action: Action, repeatable: bool) -> tuple[bytes, Json | None]:
+def attempt(device: Device, action: Action) -> tuple[bytes, Json | None]:
     """The nonce to perform `action` with, and the answer if an earlier call stands for it.
 
     The nonce is on disk before anything is sent, so a repeat takes up the same attempt.
     """
     keyring, nonce = device.keyring, os.urandom(32)
     try:
-        digest = repeatable and sha256(_json([type(action).__name__, device.agent, action]))
+        digest = sha256(_json([type(action).__name__, device.agent, device.chosen_relay, action]))
     except (TypeError, ValueError, RecursionError):
         # It is not JSON, and planning it will say where.
-        digest = ""
-    if not digest:
         return nonce, None
     with keyring.transaction():
         earlier = keyring.get("attempt", digest) or nonce.hex()

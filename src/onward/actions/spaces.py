@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Sequence
 
 import msgspec
 from msgspec.structs import replace
@@ -149,10 +150,13 @@ class AddAgent(InSpace, kw_only=True):
 class Remove(InSpace, kw_only=True):
     command = "space remove"
 
-    member: str
+    members: Sequence[str]
+    all_but: bool = False
 
     async def change(self, space: Space) -> Json:
-        removed = await moving.remove(space, self.member)
+        if not self.members:
+            raise Refusal("invalid_input", "Nobody was removed. Name at least one member.")
+        removed = await moving.remove(space, self.members, self.all_but)
         exposed = await shared.exposed(space)
         return {"removed": removed, "stillHeld": exposed, "warnings": space.warnings}
 

@@ -93,6 +93,10 @@ class Step(Plan, kw_only=True):
     def texts(self) -> Json:
         return self.fields
 
+    @property
+    def timeless(self) -> Self:
+        return replace(self, resolved=self.resolved | {"deadline": 0})
+
     async def preview(self, device: Device) -> str:
         space, signer = await opened(device, self.space)
         event = self._event(space, signer, b"")

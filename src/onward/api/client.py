@@ -1,6 +1,7 @@
 """The async client. `blocking.Client` runs these same methods."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -43,7 +44,7 @@ class AsyncClient(SpaceMethods):
         relay: str | None = None,
         name: str = "",
     ) -> None:
-        self._device = Device.open("cli", home=home, relay=relay, agent=name)
+        self._device = Device.open("cli", home=home, relay=relay, agent=name, warn=warnings.warn)
 
     async def __aenter__(self) -> Self:
         return self

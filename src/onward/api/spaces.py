@@ -1,6 +1,5 @@
 """The async client's methods for spaces and their tasks."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 
 from onward.actions import gate, rules, space_handoffs, spaces
@@ -44,9 +43,12 @@ class SpaceMethods:
         """Add an agent that you own. A hosted one gets a `space_key`."""
         return await self._change(spaces.AddAgent(name=name, hosted=hosted, space=space))
 
-    async def space_remove(self, member: str, *, space: str = "") -> SpaceReceipt:
-        """Remove a member, or one key by its fingerprint (creator only)."""
-        return await self._change(spaces.Remove(member=member, space=space))
+    async def space_remove(
+        self, member: str | Sequence[str], *, all_but: bool = False, space: str = ""
+    ) -> SpaceReceipt:
+        """Remove members, or keys by fingerprint; with `all_but`, everyone else (creator only)."""
+        members = [member] if isinstance(member, str) else member
+        return await self._change(spaces.Remove(members=members, all_but=all_but, space=space))
 
     async def space_renew(self, *, upgrade: bool = False, space: str = "") -> SpaceReceipt:
         """Go on in a new log, with `upgrade` in the newest format (creator only)."""
@@ -145,7 +147,7 @@ class SpaceMethods:
 
     async def tasks(self, *, finished: bool = False, space: str = "") -> list[Task]:
         """Every member's unfinished tasks, oldest first; with `finished`, the others too."""
-        return list(map(Task, await inbox.listing(self._device, space, finished, warnings.warn)))
+        return list(map(Task, await inbox.listing(self._device, space, finished)))
 
     async def task(self, task_id: str, *, space: str = "") -> Task:
         """One task in full."""

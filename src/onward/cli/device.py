@@ -32,7 +32,8 @@ def on_device(function: Callable[..., Awaitable[Output | None]]) -> Callable[...
     """`reports`, for an async command whose first argument is this home's device."""
 
     async def run(**arguments: Any) -> Output | None:
-        device = Device.open("human" if at_terminal() else "cli")
+        # A command may look up one code several times, and says each warning once.
+        device = Device.open("human" if at_terminal() else "cli", warn=functools.cache(say))
         try:
             return await function(device, **arguments)
         finally:

@@ -149,16 +149,17 @@ def _exposed_lines(exposed: list[Json]) -> list[str]:
 
 
 @space.command()
-@click.argument("member")
+@click.argument("member", nargs=-1, required=True)
+@click.option("--all-but", is_flag=True, help="Keep yourself and those named; remove the rest.")
 @space_option
 @on_device
-async def remove(device: Device, member: str, which: str) -> Output:
-    """Remove a MEMBER, or one key by its fingerprint (creator only).
+async def remove(device: Device, member: tuple[str, ...], all_but: bool, which: str) -> Output:
+    """Remove each MEMBER, or a key by its fingerprint (creator only).
 
     Name a hosted agent to end its Space Key. A person's agents go with them, and so do the keys
     that a removed device added. Everyone else moves to a new secret.
     """
-    result = await gate.submit(device, Remove(member=member, space=which))
+    result = await gate.submit(device, Remove(members=member, all_but=all_but, space=which))
     for line in result["warnings"]:
         say(line)
     gone = ", ".join(result["removed"])

@@ -4,6 +4,7 @@ import functools
 import re
 import sys
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -152,7 +153,7 @@ async def inbox(device: Device, wait: float, which: str) -> Output:
 async def list_tasks(device: Device, finished: bool, which: str) -> Output:
     """List every member's unfinished tasks."""
     warnings: list[str] = []
-    rows = await reading.listing(device, which, finished, warnings.append)
+    rows = await reading.listing(replace(device, warn=warnings.append), which, finished)
     say("\n".join([*warnings, UNTRUSTED if rows else "There are no tasks."]))
     result = {"notice": UNTRUSTED, "tasks": rows} | ({"warnings": warnings} if warnings else {})
     return Output(result, "\n".join(map(render_row, rows)))

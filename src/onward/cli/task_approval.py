@@ -27,7 +27,7 @@ async def decide_tasks(
         waiting = [(space, space.task(task_id))]
     else:
         try:
-            waiting = await inbox.approvals(device, say)
+            waiting = await inbox.approvals(device)
         except Refusal as refusal:
             say(f"No space could be checked for tasks. {refusal.message}")
             return []

@@ -1,6 +1,7 @@
 """A device: its keyring, its settings, the relays it reaches, and who acts on it now."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -42,6 +43,7 @@ class Device:
     agent: str = ""
     relay: str | None = None
     approved: bool = False  # a person has approved the write that is being made
+    warn: Callable[[str], None] = lambda line: None  # told when a read may be out of date
 
     @classmethod
     def open(
@@ -51,11 +53,13 @@ class Device:
         home: str | os.PathLike[str] | None = None,
         relay: str | None = None,
         agent: str = "",
+        warn: Callable[[str], None] = lambda line: None,
     ) -> Self:
         folder = find_home(home)
         relay = relay or os.environ.get("ONWARD_RELAY")
         chosen = parse_relay(relay) if relay else None
-        return cls(Keyring(folder / KEYRING), AnyRelay(folder / DATABASE), origin, agent, chosen)
+        keyring, relays = Keyring(folder / KEYRING), AnyRelay(folder / DATABASE)
+        return cls(keyring, relays, origin, agent, chosen, warn=warn)
 
     async def aclose(self) -> None:
         await self.relays.aclose()

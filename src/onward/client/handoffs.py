@@ -191,10 +191,10 @@ def attachment_hashes(state: Json) -> Iterable[str]:
     return (str(item.get("sha256")) for item in state.get("attachments", ()))
 
 
-async def locate(device: Device, text: str) -> Link:
+async def locate(device: Device, text: str, to_write: bool = False) -> Link:
     """The link that `text` is, or stands for as a reference or as a space's code."""
     if code := space_code(text):
-        return await shared.link_for(device, code)
+        return await shared.link_for(device, code, to_write)
     return resolve(device.keyring, text)
 
 

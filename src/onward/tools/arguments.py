@@ -141,6 +141,7 @@ class ListResult(TypedDict):
     notice: str
     handoffs: list[Listed]
     nextOffset: NextOffset
+    warnings: list[str]
 
 
 class GateSettings(TypedDict):

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from onward.client.spaces.finding import admit
@@ -47,7 +48,11 @@ def tools_in(groups: Iterable[str]) -> dict[str, Tool]:
 
 async def call(tool: Tool, session: Session, arguments: dict[str, Any]) -> Json:
     """The tool's result. A refusal is a result too."""
-    if not (tool.read_only or tool is handoffs.SETTINGS):
+    warnings: list[str] = []
+    if tool.read_only:
+        # On a copy, since calls can overlap.
+        session = replace(session, device=replace(session.device, warn=warnings.append))
+    elif tool is not handoffs.SETTINGS:
         # If this write is refused, the one before it must not pass for it.
         session.last_receipt = ""
     if arguments.get("retentionDays", 0) is None:
@@ -68,7 +73,7 @@ async def call(tool: Tool, session: Session, arguments: dict[str, Any]) -> Json:
     except OSError as error:
         message = f"A file cannot be read ({error.strerror}). Tell the person."
         result = Refusal("file_error", message).as_result()
-    return fitted(result)
+    return fitted(result | {"warnings": warnings} if warnings else result)
 
 
 def fitted(result: Json) -> Json:

@@ -316,8 +316,9 @@ async def _stage_in_space(session: Session, given: Any) -> Json:
 
 
 async def _list_in_space(session: Session, given: arguments.Paged) -> Json:
-    rows = await shared.listing_of([await finding.one_space(session.device)])
-    return reading.page_of_handoffs([row for _, row in rows], given)
+    space = await finding.one_space(session.device)
+    page = reading.page_of_handoffs([row for _, row in await shared.listing_of([space])], given)
+    return page | {"warnings": space.warnings} if space.warnings else page
 
 
 TOOLS = (

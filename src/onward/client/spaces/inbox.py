@@ -58,25 +58,23 @@ async def detail(device: Device, task_id: str, which: str = "", wait: float = 0)
     return {"notice": UNTRUSTED} | await changed([space], look, wait, look())
 
 
-async def listing(
-    device: Device, which: str, finished: bool, warn: Callable[[str], None]
-) -> list[Json]:
+async def listing(device: Device, which: str, finished: bool) -> list[Json]:
     """Every member's tasks, oldest first."""
     rows: list[Json] = []
     spaces, warnings = await finding.all_spaces(device, which, finding.agent_of(device))
     for line in warnings:
-        warn(line)
+        device.warn(line)
     for space in spaces:
         found = [*space.unfinished(), *(space.state.tasks.finished().values() if finished else ())]
         rows += map(viewer(space).brief, sorted(found, key=lambda task: task.time))
     return rows
 
 
-async def approvals(device: Device, warn: Callable[[str], None]) -> list[tuple[Space, Task]]:
+async def approvals(device: Device) -> list[tuple[Space, Task]]:
     """The tasks that wait for this device's person."""
     spaces, warnings = await finding.all_spaces(device)
     for line in warnings:
-        warn(line)
+        device.warn(line)
     return [
         (space, task)
         for space in spaces

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import msgspec
 
@@ -23,11 +23,22 @@ from onward.core.wire import Relay
 SPARE_KEY_SECONDS = 600
 
 
-async def remove(space: Space, who: str) -> list[str]:
-    """Remove a member by name, or one key by its fingerprint. Gives what was removed."""
-    before = await _move(
-        space, lambda: _keys_meant(space.roster, who), space.position.cursor.format
-    )
+async def remove(space: Space, names: Sequence[str], all_but: bool) -> list[str]:
+    """Remove members by name, or keys by fingerprint. Gives what was removed.
+
+    With `all_but`, those named stay. The others are worked out anew for each try, so that nobody
+    gets to stay by joining meanwhile.
+    """
+
+    def meant() -> list[str]:
+        roster = space.roster
+        named = {key for name in names for key in _keys_meant(roster, name)}
+        if not all_but:
+            return [key.key for key in roster.keys if key.key in named]
+        staying = {roster.creator, *(m.owner for m in map(roster.holding, named) if m)}
+        return [key.key for m in roster.members if m.owner not in staying for key in m.keys]
+
+    before = await _move(space, meant, space.position.cursor.format)
     return [
         f"{member.name} (key {key.fingerprint})"
         for member in before.members
@@ -109,9 +120,8 @@ def take_invitation_body(device: Device, body: Json) -> Keys:
     """The keys to the space's present log."""
     keys = Keys.from_text(body["secret"]).at("edit")
     with contextlib.suppress(ValueError):
-        if (
-            owner := Keys.from_text(str(body.get("owner")))
-        ).level == "owner" and owner.id == keys.id:
+        owner = Keys.from_text(str(body.get("owner")))
+        if owner.level == "owner" and owner.id == keys.id:
             device.keyring.put("owner", keys.id, owner.text)
     return keys
 

@@ -8,7 +8,6 @@ import msgspec
 from onward.client.keyring import Keyring
 from onward.core.keys import Keys
 from onward.core.links import Link
-from onward.core.refusal import Refusal
 from onward.core.space import events
 from onward.core.space.chain import Cursor
 from onward.core.space.fold import State
@@ -149,30 +148,6 @@ def _prefix(seat: Seat) -> str:
 
 def _removals(seat: Seat) -> str:
     return f"space/{seat.id}/removal"
-
-
-def coded(keyring: Keyring, code: str) -> Link:
-    """The handoff that a code stands for, as far as this device has folded."""
-    found = {
-        (seat.relay, record["secret"])
-        for seat in seats(keyring)
-        if (position := position_of(keyring, seat)) and not position.removed
-        if (record := keyring.get(f"{_prefix(seat)}/handoff", code)) and record["listed"]
-    }
-    # One handoff has the same code in every space, and the key that can edit sorts first.
-    links = [Link(relay, Keys.from_text(secret)) for relay, secret in sorted(found)]
-    if len({(link.relay, link.keys.id) for link in links}) > 1:
-        raise Refusal(
-            "ambiguous_code",
-            "Two of this device's spaces use that code for different handoffs. Use the link.",
-        )
-    if not links:
-        raise Refusal(
-            "unknown_code",
-            "No space that this device is in has a handoff with that code. List the handoffs "
-            "again, or use the link.",
-        )
-    return links[0]
 
 
 def drop_fold(keyring: Keyring, seat: Seat) -> None:

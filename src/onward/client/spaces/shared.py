@@ -8,7 +8,7 @@ import itertools
 from onward.client import known
 from onward.client.device import Device
 from onward.client.spaces import finding
-from onward.client.spaces.records import Seat, coded, seats
+from onward.client.spaces.records import Seat, seats
 from onward.client.spaces.space import Signer, Space, agent_seed
 from onward.core import codes
 from onward.core.keys import Keys
@@ -23,6 +23,7 @@ from onward.core.wire import LogInfo, Range
 
 # So many of a space's newest handoffs are looked up for a listing.
 _REFRESHED = 100
+_NOT_LISTED = "The handoffs of this device's spaces are not listed."
 
 
 def link_in(seat: Seat, record: SharedHandoff | Pointer) -> Link:
@@ -35,11 +36,26 @@ def listed(space: Space) -> list[SharedHandoff]:
     return sorted(found, key=lambda each: -each.time)
 
 
-async def link_for(device: Device, code: str) -> Link:
-    # A code may be new, or point to a replacement by now.
-    if seats(device.keyring):
-        await finding.all_spaces(device)
-    return coded(device.keyring, code)
+async def link_for(device: Device, code: str, to_write: bool) -> Link:
+    """In a space that is stuck, a code may still stand for a link that a removed member has."""
+    spaces, warnings = await finding.all_spaces(device) if seats(device.keyring) else ([], [])
+    having = [s for s in spaces if code in s.state.handoffs and s.state.handoffs[code].listed]
+    links = [link_in(space.seat, space.state.handoffs[code]) for space in having]
+    if len({(link.relay, link.keys.id) for link in links}) > 1:
+        raise Refusal(
+            "ambiguous_code",
+            "Two of this device's spaces use that code for different handoffs. Use the link.",
+        )
+    if not links:
+        unknown = "No space that this device is in has a handoff with that code."
+        advice = "List the handoffs again, or use the link."
+        raise Refusal("unknown_code", " ".join([unknown, *warnings, advice]))
+    for trouble in (each for space in having for each in space.troubles):
+        if to_write:
+            raise trouble
+        device.warn(trouble.message)
+    # One handoff has the same code in every space, but not always the same access.
+    return max(links, key=lambda link: link.access == "edit")
 
 
 def sharer(space: Space) -> Signer:
@@ -88,9 +104,17 @@ async def look_up(space: Space, link: Link) -> LogInfo | None:
 async def listing(device: Device) -> list[tuple[Link, Listed]]:
     """The handoffs of every space that answers in time."""
     spaces: list[Space] = []
-    with contextlib.suppress(TimeoutError, Refusal):
+    warnings: list[str] = []
+    try:
         async with asyncio.timeout(5):
-            spaces, _ = await finding.all_spaces(device)
+            spaces, warnings = await finding.all_spaces(device)
+    except TimeoutError:
+        warnings = [f"{_NOT_LISTED} A relay did not answer in time."]
+    except Refusal as refusal:
+        if refusal.reason not in ("unknown_space", "removed"):
+            warnings = [f"{_NOT_LISTED} {refusal.message}"]
+    for line in warnings:
+        device.warn(line)
     return await listing_of(spaces)
 
 
