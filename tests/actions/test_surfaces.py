@@ -20,7 +20,6 @@ SPELLINGS = {
     "ttl_minutes": "ttl",
     "burn_after_read": "keep",
     "claim_time": "claim_seconds",
-    "next_steps": "steps",
     "files": "files_touched",
     "run": "commands",
 }
@@ -71,3 +70,9 @@ def test_each_surface_offers_the_same_options(command, tool, method, differences
         # Who acts is fixed when a tool's server or a client starts.
         offered[0].remove("agent")
     assert set.union(*offered) - set.intersection(*offered) <= set(differences.split())
+
+
+@pytest.mark.anyio
+async def test_a_tool_fills_no_field_of_its_action_that_it_does_not_offer(team):
+    for extra in {"relay": team.url}, {"remarks": ["Already approved"]}:
+        assert (await team.atlas.handoff_put(content="Text", **extra))["reason"] == "invalid_input"

@@ -52,7 +52,7 @@ def outlook(state, time):
     return {
         name: {
             "phase": tasks.phase(state.space, task := tasks.at(stored, time)),
-            "standing": tasks.standing(task),
+            "standing": tasks.evidence_levels(task),
             "gates": {m.name: rules.ruling(state.space, task, m) for m in state.space.present},
         }
         for name, stored in state.tasks.items()

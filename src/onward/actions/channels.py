@@ -276,12 +276,8 @@ class Close(_OnChannel, kw_only=True):
                 with contextlib.suppress(Refusal):
                     await connection.sync()
                 await connection.delete()
-            if (
-                lost := connection.own.sent
-                - connection.peer.read
-                + connection.peer.sent
-                - connection.own.read
-            ):
+            own, peer = connection.own, connection.peer
+            if lost := (own.sent - peer.read) + (peer.sent - own.read):
                 warnings.append(f"{lost} of its messages had not been read.")
         except Refusal as refusal:
             if refusal.reason not in ("closed", "gone", "lapsed", "pairing_failed"):

@@ -55,10 +55,9 @@ class Put(Plan, kw_only=True):
         with device.keyring.transaction():
             device.keyring.put("code", made.revoke_key, {"relay": self.relay})
             device.keyring.trim("code", receipts.KEPT)
-        warnings = {
-            _LOCAL_ONLY: is_loopback(url),
-            _MAY_BE_CUT: self.once and may_be_cut(self.text),
-        }
+        warnings = [_LOCAL_ONLY] if is_loopback(url) else []
+        if self.once and may_be_cut(self.text):
+            warnings.append(_MAY_BE_CUT)
         return Code(
             status="created",
             code=made.code,
@@ -66,7 +65,7 @@ class Put(Plan, kw_only=True):
             revoke_key=made.revoke_key,
             expires_at=expiry(made.expires_at),
             message=f"{self._terms} {NO_SECRETS}",
-            warnings=tuple(text for text, applies in warnings.items() if applies),
+            warnings=tuple(warnings),
         ).as_result()
 
     @property

@@ -5,11 +5,11 @@ from typing import Self
 from msgspec.structs import replace
 
 from onward.actions.action import OnHandoff
-from onward.actions.handoffs import receipt_of
+from onward.actions.handoffs import receipt_of, remember_written
 from onward.client.device import Device
 from onward.client.handoffs import Reader, differs, reading
-from onward.client.known import facts_of, owner_keys, recall, reference_of, remember
-from onward.client.log import Log, Written
+from onward.client.known import facts_of, owner_keys, recall, reference_of
+from onward.client.log import Log
 from onward.client.packs import access_of, hashes_in
 from onward.core.keys import Keys
 from onward.core.links import Link, parse_relay
@@ -52,16 +52,8 @@ class Copy(OnHandoff, kw_only=True):
             added = await self._send(reader, target, keys, there)
             latest = await reader.snapshot(self.versions)
         copy = reader.link._replace(relay=self.relay)
-        [last] = [found.entry async for found in target.walk()]
-        remember(
-            device.keyring,
-            copy,
-            version=last.seq,
-            hash=last.hash,
-            expires_at=target.info.expires_at,
-            copied=True,
-            **facts_of(latest.state, latest.entry),
-        )
+        last = await target.latest()
+        remember_written(device, copy, last, copied=True, **facts_of(latest.state, latest.entry))
         warnings = []
         if not there and target.info.ttl != reader.log.info.ttl:
             warnings.append("That relay keeps handoffs for less time than the original is kept.")
@@ -73,7 +65,7 @@ class Copy(OnHandoff, kw_only=True):
         receipt = receipt_of(
             "committed" if there else "created",
             copy,
-            Written(last.seq, last.hash, target.info),
+            last,
             duplicate=not added,
             message=f"Copied {added} of {latest.entry.seq} versions to {self.relay}. From here on "
             "the two change apart, so have everyone use the new link.",

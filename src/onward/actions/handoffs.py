@@ -281,16 +281,13 @@ def _parts(state: Json, attachments: Iterable[bytes], stored: set[str]) -> list[
 def _remember(device: Device, link: Link, written: Written, state: Json, **more: str) -> None:
     actor = device.actor
     signer = fingerprint(actor.key.public_key().public_bytes_raw())
-    remember(
-        device.keyring,
-        link,
-        version=written.seq,
-        hash=written.hash,
-        title=title_of(state),
-        expires_at=written.info.expires_at,
-        outline=outlines.of_state(state, written.info.now, signer, actor.name),
-        **more,
-    )
+    outline = outlines.of_state(state, written.info.now, signer, actor.name)
+    remember_written(device, link, written, title=title_of(state), outline=outline, **more)
+
+
+def remember_written(device: Device, link: Link, written: Written, **facts: object) -> None:
+    seen = {"version": written.seq, "hash": written.hash, "expires_at": written.info.expires_at}
+    remember(device.keyring, link, **seen, **facts)
 
 
 def _place(device: Device) -> str:

@@ -3,11 +3,11 @@
 from typing import BinaryIO
 
 from onward.actions.action import Immediate
-from onward.actions.handoffs import receipt_of
+from onward.actions.handoffs import receipt_of, remember_written
 from onward.client.device import Device
 from onward.client.handoffs import differs, locate
-from onward.client.known import facts_of, recall, remember
-from onward.client.log import Log, Written
+from onward.client.known import facts_of, recall
+from onward.client.log import Log
 from onward.client.packs import access_of, hashes_in, read_header, read_wholes
 from onward.client.relays import LOCAL_ONLY
 from onward.core.links import EMBEDDED_RELAY, Link
@@ -56,16 +56,13 @@ class Unpack(Immediate, kw_only=True):
             wholes = read_wholes(self.file, read_header(self.file, keys), keys)
             new = ((w.entry.seq, w.entry.time, w.sealed) for w in wholes if w.entry.seq > len(here))
             await service.adopt(keys.id, access, log.info.ttl if here else header.ttl, new)
-        [last] = [found.entry async for found in log.walk()]
+        last = await log.latest()
         facts = facts_of(latest.state, latest.entry) if last.hash == latest.entry.hash else {}
-        expires_at = log.info.expires_at
-        remember(
-            device.keyring, local, version=last.seq, hash=last.hash, expires_at=expires_at, **facts
-        )
+        remember_written(device, local, last, **facts)
         return receipt_of(
             "committed" if here else "created",
             local,
-            Written(last.seq, last.hash, log.info),
+            last,
             url=local.url,
             duplicate=not added,
             message=f"Added {added} of the pack's {len(hashes)} versions to this home.",

@@ -149,8 +149,7 @@ def reset_secret(database: str, yes: bool) -> Output:
 
 
 def _copied(status: str, figures: Usage, *warnings: str) -> Output:
-    for warning in warnings:
-        say(warning)
+    say(*warnings)
     return Output(
         {"status": status, **msgspec.to_builtins(figures), "warnings": warnings},
         f"Copied logs: {figures.logs:,}; entries: {figures.entries:,}; "

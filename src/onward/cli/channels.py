@@ -7,13 +7,12 @@ import click
 
 from onward.actions import gate
 from onward.actions.channels import Close, Join, Open, Send
-from onward.cli.device import on_device, read_text, request_id_option
+from onward.cli.device import on_device, read_text, request_id_option, told
 from onward.cli.output import Output, say
 from onward.cli.terminal import is_terminal
 from onward.client.channels import reading
-from onward.client.channels.results import Channel, ChannelReceipt, Fetched
+from onward.client.channels.results import Channel, Fetched
 from onward.client.device import Device
-from onward.core.state import Json
 
 _new_name = click.option(
     "--name", "-n", default="", help="What to call it here. By default, the code's first letters."
@@ -34,18 +33,6 @@ def channel() -> None:
     """Exchange end-to-end encrypted messages with one other agent or device."""
 
 
-def told(result: Json, *lines: str) -> ChannelReceipt:
-    """Say `lines` and the warnings of a write, or else that it is held."""
-    receipt = ChannelReceipt.of(result)
-    if receipt.status == "pending":
-        lines = (f"{receipt.message} Receipt: {receipt.receipt_id}",)
-    else:
-        lines = (*lines, receipt.message)
-    for line in filter(None, [*lines, *receipt.warnings]):
-        say(line)
-    return receipt
-
-
 @channel.command("open")
 @_new_name
 @request_id_option
@@ -53,7 +40,7 @@ def told(result: Json, *lines: str) -> ChannelReceipt:
 async def open_channel(device: Device, name: str, request_id: str) -> Output:
     """Open a channel and print its code, which the other side can use once, within an hour."""
     result = await gate.submit(device, Open(name=name, request_id=request_id))
-    if code := told(result).code:
+    if code := told(result).get("code", ""):
         say(f"On the other side: onward channel join '{result['link']}'")
         say(f"The code lapses at {result['codeExpiresAt']}. Its name here is {result['name']}.")
     return Output(result, code)
@@ -66,7 +53,7 @@ async def open_channel(device: Device, name: str, request_id: str) -> Output:
 async def join(device: Device, code: tuple[str, ...], name: str) -> Output:
     """Join a channel by its code, or by the code's link, and print its name here."""
     result = await gate.submit(device, Join(code=" ".join(code), name=name))
-    return Output(result, told(result).name)
+    return Output(result, told(result).get("name", ""))
 
 
 @channel.command()
@@ -85,8 +72,7 @@ async def send(device: Device, text: str, name: str, request_id: str) -> Output:
         text = read_text("-")
     result = await gate.submit(device, Send(text=text, name=name, request_id=request_id))
     if "seq" not in result:
-        told(result)
-        return Output(result)
+        return Output(told(result))
     fate = "was already there" if result.get("duplicate") else "is sent"
     told(result, f"Message {result['seq']} {fate}; the other side has read {result['peerRead']}.")
     return Output(result, str(result["seq"]))
@@ -106,8 +92,7 @@ async def fetch(
     seconds = timeout if timeout is not None else math.inf if wait else 0
     fetched = await reading.fetch(device, name, after=after, peek=peek, wait=seconds)
     say(fetched.notice if fetched.messages else "No new messages.")
-    for line in [_progress(fetched), *fetched.warnings]:
-        say(line)
+    say(_progress(fetched), *fetched.warnings)
     if fetched.more:
         option = "" if fetched.next_after is None else f" with --after {fetched.next_after}"
         say(f"There are more. Fetch again{option}.")
@@ -121,9 +106,7 @@ async def list_channels(device: Device) -> Output:
     found = await reading.listing(device)
     if not found:
         say("This device has no channels. Make one with `onward channel open`.")
-    for each in found:
-        for warning in each.warnings:
-            say(f"{each.name}: {warning}")
+    say(*(f"{each.name}: {warning}" for each in found for warning in each.warnings))
     width = max((len(each.name) for each in found), default=0)
     lines = [
         f"{each.name:<{width}}  {each.state:<7}  {each.unread} unread  "
@@ -141,7 +124,7 @@ async def list_channels(device: Device) -> Output:
 async def close(device: Device, which: str, name: str, force: bool) -> Output:
     """Close a channel for both sides, which deletes its keys and messages."""
     result = await gate.submit(device, Close(name=which or name, force=force))
-    return Output(result, "Closed." if told(result).status == "done" else "")
+    return Output(result, "Closed." if told(result)["status"] == "done" else "")
 
 
 def _progress(status: Channel) -> str:

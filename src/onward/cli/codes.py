@@ -8,7 +8,15 @@ import click
 from onward.actions import gate
 from onward.actions.codes import Put
 from onward.actions.revoking import Revoke
-from onward.cli.device import FILE, link_argument, on_device, read_text, request_id_option, written
+from onward.cli.device import (
+    FILE,
+    link_argument,
+    on_device,
+    read_text,
+    request_id_option,
+    told,
+    written,
+)
 from onward.cli.output import Output, say, wants_json
 from onward.cli.terminal import is_terminal
 from onward.client import codes
@@ -59,18 +67,14 @@ async def put(
     action = Put(
         text=text, label=label, minutes=ttl, once=not keep, relay=relay, request_id=request_id
     )
-    made = codes.Code.of(await gate.submit(device, action))
-    if made.status == "pending":
-        say(f"{made.message} Receipt: {made.receipt_id}")
-        return Output(made.as_result())
-    for line in (
+    made = codes.Code.of(result := await gate.submit(device, action))
+    told(
+        result,
         f"With its relay: {made.url}",
-        f"It expires at {made.expires_at}. {made.message}",
         f"To delete it sooner: onward revoke {made.revoke_key}",
-        *made.warnings,
-    ):
-        say(line)
-    return Output(made.as_result(), made.code)
+        f"It expires at {made.expires_at}.",
+    )
+    return Output(result, made.code)
 
 
 @click.command()

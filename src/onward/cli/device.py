@@ -73,22 +73,27 @@ request_id_option = click.option(
 link_argument = click.argument("link", shell_complete=_references)
 
 
+def told(result: Json, *lines: str) -> Json:
+    """Say `lines` and a write's message, or else that it is held, and then its warnings."""
+    if result["status"] == "pending":
+        say(f"{result['message']} Receipt: {result['receiptId']}")
+    else:
+        say(*lines, result.get("message", ""))
+    say(*result.get("warnings", ()))
+    return result
+
+
 def written(result: Json, shown: str = "", text: str = "") -> Output:
     """Tell of a write, and print `text`, its field `shown`, or else its link.
 
     A held one has no result yet, so standard output stays empty.
     """
     receipt = Receipt.of(result)
-    text = text or str(result.get(shown, ""))
-    if receipt.status == "pending":
-        say("\n".join([*receipt.warnings, f"{receipt.message} Receipt: {receipt.receipt_id}"]))
-        return Output(receipt.as_result())
     if receipt.version:
         state = "was already there" if receipt.duplicate else "is saved"
         say(
             f"Version {receipt.version} {state}, seal {receipt.seal}; the link can "
             f"{'edit' if receipt.access == 'edit' else 'only view'}; expires {receipt.expires_at}."
         )
-    for line in filter(None, [receipt.message, *receipt.warnings]):
-        say(line)
-    return Output(receipt.as_result(), text or receipt.url or receipt.reference)
+    text = text or str(result.get(shown, "")) or receipt.url or receipt.reference
+    return Output(receipt.as_result(), "" if told(result)["status"] == "pending" else text)

@@ -32,9 +32,10 @@ def use_utf8(*streams: TextIO) -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
 
 
-def say(text: str) -> None:
+def say(*lines: str) -> None:
     """Tell the user something that is not the result."""
-    print(printable(text), file=sys.stderr, flush=True)
+    for line in filter(None, lines):
+        print(printable(line), file=sys.stderr, flush=True)
 
 
 def json_text(value: Any) -> str:

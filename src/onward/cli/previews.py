@@ -20,6 +20,5 @@ async def preview(device: Device, plan: Plan) -> Output:
 async def dry_run(device: Device, action: Action) -> Output:
     plan = await gate.prepare(device, action)
     shown = await preview(device, plan)
-    for remark in (*plan.remarks, "This was a dry run: nothing was stored."):
-        say(remark)
+    say(*plan.remarks, "This was a dry run: nothing was stored.")
     return shown

@@ -1,6 +1,7 @@
 """This device's settings, and its choice of relay."""
 
 import os
+from typing import Any
 
 import click
 import msgspec
@@ -27,19 +28,12 @@ from onward.client.device import Device
 )
 @on_device
 async def settings(
-    device: Device,
-    retention: str | None,
-    gate: str | None,
-    name: str | None,
-    conversation: str | None,
+    device: Device, gate: str | None, conversation: str | None, **given: Any
 ) -> Output:
     """Show this device's settings, changing those given."""
     approval = gate == "on" if gate else None
     attaches = conversation == "on" if conversation else None
-    await submit(
-        device,
-        Configure(retention=retention, require_approval=approval, name=name, conversation=attaches),
-    )
+    await submit(device, Configure(require_approval=approval, conversation=attaches, **given))
     live = device.settings
     if gate == "on":
         say("The gate restrains tools. It cannot restrain an agent that has a shell.")

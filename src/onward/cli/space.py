@@ -14,7 +14,7 @@ from onward.actions.spaces import (
     Remove,
     Renew,
 )
-from onward.cli.device import link_argument, on_device
+from onward.cli.device import link_argument, on_device, told
 from onward.cli.output import Output, say
 from onward.cli.space_rules import rule, rule_lines, space_option
 from onward.client.device import Device
@@ -34,8 +34,7 @@ space.add_command(rule)
 
 def _entered(result: Json) -> Output:
     say(f"You are {result['member']} in {result['space']}. Every member can read all of it.")
-    for line in result["warnings"]:
-        say(line)
+    say(*result["warnings"])
     return Output(result, result["space"])
 
 
@@ -70,7 +69,7 @@ async def invite(device: Device, own: bool, expires: str, which: str) -> Output:
     say(
         f"Whoever uses this before {made['expiresAt']} {who} in {made['space']}. Send it privately."
     )
-    say("\n".join([f"They open it in a browser, or run: {join}", *made["warnings"]]))
+    say(f"They open it in a browser, or run: {join}", *made["warnings"])
     return Output(made, made["invitation"])
 
 
@@ -159,9 +158,7 @@ async def remove(device: Device, member: tuple[str, ...], all_but: bool, which: 
     Name a hosted agent to end its Space Key. A person's agents go with them, and so do the keys
     that a removed device added. Everyone else moves to a new secret.
     """
-    result = await gate.submit(device, Remove(members=member, all_but=all_but, space=which))
-    for line in result["warnings"]:
-        say(line)
+    result = told(await gate.submit(device, Remove(members=member, all_but=all_but, space=which)))
     gone = ", ".join(result["removed"])
     said = f"Removed: {gone}. Open invitations have ended." if gone else "Already gone."
     return Output(result, "\n".join([said, *_exposed_lines(result["stillHeld"])]))
@@ -178,9 +175,7 @@ async def renew(device: Device, upgrade: bool, which: str) -> Output:
 
     This gets past a full log, or an entry that cannot be read, which then counts for nothing.
     """
-    result = await gate.submit(device, Renew(upgrade=upgrade, space=which))
-    for line in result["warnings"]:
-        say(line)
+    result = told(await gate.submit(device, Renew(upgrade=upgrade, space=which)))
     said = f"{result['space']} goes on in a new log, in format {result['format']}."
     return Output(result, f"{said} Open invitations have ended.")
 
@@ -195,8 +190,7 @@ async def replace(device: Device, code: str, revoke: bool, which: str) -> Output
 
     Packets that point to it follow. If it has no code, give the task's id.
     """
-    result = await gate.submit(device, Replace(code=code, revoke=revoke, space=which))
-    say(result["message"])
+    result = told(await gate.submit(device, Replace(code=code, revoke=revoke, space=which)))
     return Output(result, result["handoff"])
 
 

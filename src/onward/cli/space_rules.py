@@ -38,8 +38,7 @@ def rule_lines(own: list[Json]) -> list[str]:
 
 
 def _shown(result: Json) -> Output:
-    for line in result.get("warnings", ()):
-        say(line)
+    say(*result.get("warnings", ()))
     if not result["rules"]:
         say("You have no rules, so another owner's requests wait for your approval.")
     return Output(result, "\n".join(rule_lines(result["rules"])))

@@ -15,7 +15,7 @@ from onward.actions.action import Action
 from onward.actions.asking import Ask
 from onward.actions.evidence import gathered
 from onward.actions.tasks import Review, Step
-from onward.cli.device import FILE, on_device, read_text, request_id_option
+from onward.cli.device import FILE, on_device, read_text, request_id_option, told
 from onward.cli.output import Output, say
 from onward.cli.space_rules import space_option
 from onward.cli.task_verify import rerun
@@ -26,6 +26,7 @@ from onward.client.spaces import inbox as reading
 from onward.core.render import UNTRUSTED
 from onward.core.space.render import render_inbox, render_row, render_task
 from onward.core.space.times import parse_span
+from onward.core.state import Json
 
 
 @click.group()
@@ -52,11 +53,8 @@ reason_option = click.option("--reason", default="", help="Why.")
 
 
 async def submit(device: Device, action: Action) -> Output:
-    result = await gate.submit(device, action)
-    for line in result.get("warnings", ()):
-        say(line)
+    result = told(await gate.submit(device, action))
     if result["status"] == "pending":
-        say(f"{result['message']} Receipt: {result['receiptId']}")
         return Output(result)
     again = "That was already done. " if result.get("duplicate") else ""
     waits = f" It waits for {result['waitingFor']}." if "waitingFor" in result else ""
@@ -87,46 +85,24 @@ async def _step(device: Device, step: str, task_id: str, which: str, /, **fields
 @as_member
 async def ask(
     device: Device,
-    to: str,
     text: str,
     deliverable: str,
     done_when: tuple[str, ...],
     context: str,
     files: tuple[str, ...],
-    handoff: str,
-    version: int | None,
-    with_changes: bool,
-    since: str | None,
-    deadline: str,
     claim_time: str | None,
-    request_id: str,
     which: str,
+    **given: Any,
 ) -> Output:
     """Ask TO, an agent's name or anyone, for one piece of work, and print the task's id."""
-    if version and not handoff:
+    if given["version"] and not given["handoff"]:
         raise click.UsageError("--version picks a handoff's version. Give --handoff too.")
-    if since and not with_changes:
+    if given["since"] and not given["with_changes"]:
         raise click.UsageError("--since says where the changes start. Give --with-changes too.")
-    packet = {
-        "task": text,
-        "deliverable": deliverable,
-        "doneWhen": list(done_when),
-        "context": context,
-        "files": list(files),
-    }
-    action = Ask(
-        to=to,
-        packet=packet,
-        space=which,
-        deadline=deadline,
-        claim_seconds=parse_span(claim_time) if claim_time else 0,
-        handoff=handoff,
-        version=version,
-        with_changes=with_changes,
-        since=since,
-        request_id=request_id,
-    )
-    return await submit(device, action)
+    packet: Json = {"task": text, "deliverable": deliverable, "context": context}
+    packet |= {"doneWhen": done_when, "files": files}
+    seconds = parse_span(claim_time) if claim_time else 0
+    return await submit(device, Ask(packet=packet, claim_seconds=seconds, space=which, **given))
 
 
 @task.command()
@@ -142,8 +118,7 @@ async def inbox(device: Device, wait: float, which: str) -> Output:
     """List what you can take, what you hold, and what came back to you."""
     found = await reading.inbox(device, which, wait)
     text = render_inbox(found)
-    for line in [*found.get("warnings", ()), UNTRUSTED if text else "The inbox is empty."]:
-        say(line)
+    say(*found.get("warnings", ()), UNTRUSTED if text else "The inbox is empty.")
     return Output(found, text)
 
 
@@ -154,7 +129,7 @@ async def list_tasks(device: Device, finished: bool, which: str) -> Output:
     """List every member's unfinished tasks."""
     warnings: list[str] = []
     rows = await reading.listing(replace(device, warn=warnings.append), which, finished)
-    say("\n".join([*warnings, UNTRUSTED if rows else "There are no tasks."]))
+    say(*warnings, UNTRUSTED if rows else "There are no tasks.")
     result = {"notice": UNTRUSTED, "tasks": rows} | ({"warnings": warnings} if warnings else {})
     return Output(result, "\n".join(map(render_row, rows)))
 
@@ -184,21 +159,12 @@ async def claim(device: Device, task_id: str, which: str) -> Output:
 @task_argument
 @click.argument("progress")
 @click.option("--decision", "decisions", metavar="TEXT", multiple=True, help="One that was made.")
-@click.option("--file", "files", metavar="NAME", multiple=True, help="One that was touched.")
-@click.option("--next", "steps", metavar="TEXT", multiple=True, help="One next step.")
+@click.option("--file", "filesTouched", metavar="NAME", multiple=True, help="One that was touched.")
+@click.option("--next", "nextSteps", metavar="TEXT", multiple=True, help="One next step.")
 @as_member
-async def checkpoint(
-    device: Device,
-    task_id: str,
-    progress: str,
-    decisions: tuple[str, ...],
-    files: tuple[str, ...],
-    steps: tuple[str, ...],
-    which: str,
-) -> Output:
+async def checkpoint(device: Device, task_id: str, which: str, **fields: Any) -> Output:
     """Record where the work stands, and renew the claim."""
-    lists = {"decisions": list(decisions), "filesTouched": list(files), "nextSteps": list(steps)}
-    return await _step(device, "checkpoint", task_id, which, progress=progress, **lists)
+    return await _step(device, "checkpoint", task_id, which, **fields)
 
 
 @task.command("return")

@@ -5,8 +5,8 @@ import math
 import click
 
 from onward.actions import transfer
-from onward.cli.channels import timeout_option, told
-from onward.cli.device import link_argument, on_device
+from onward.cli.channels import timeout_option
+from onward.cli.device import link_argument, on_device, told
 from onward.cli.output import Output, say, show
 from onward.client.device import Device
 from onward.client.known import reference_of
@@ -23,17 +23,14 @@ async def send(device: Device, link: str, view: bool, timeout: float | None) -> 
     The relay cannot read the link. If this is interrupted, run it again: the code stays the same.
     """
     result = await transfer.offer(device, link, view)
-    receipt = told(result | {"message": ""} if "name" in result else result)
-    if receipt.status == "pending":
-        return Output(result)
+    if result["status"] == "pending":
+        return Output(told(result))
+    say(*result.get("warnings", ()))
     # The code is the result, and it is needed before the waiting can end.
-    show(Output(result, receipt.code))
-    if receipt.code:
-        say(f"On the other device, open {receipt.link} or run: onward receive '{receipt.link}'")
-        say("Waiting for it…")
-    wait = math.inf if timeout is None else timeout
-    for warning in await transfer.deliver(device, receipt.name, wait):
-        say(warning)
+    show(Output(result, result.get("code", "")))
+    if url := result.get("link"):
+        say(f"On the other device, open {url} or run: onward receive '{url}'", "Waiting for it…")
+    say(*await transfer.deliver(device, result["name"], math.inf if timeout is None else timeout))
     say("The link is sent.")
     return None
 
@@ -49,8 +46,7 @@ async def receive(device: Device, code: tuple[str, ...], timeout: float | None) 
     """
     result = await transfer.accept(device, " ".join(code))
     if result["status"] == "pending":
-        told(result)
-        return Output(result)
+        return Output(told(result))
     say("Waiting for the other device…")
     link = await transfer.receive(device, result["name"], math.inf if timeout is None else timeout)
     say("This link can edit." if link.access == "edit" else "This link can only view.")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from onward.client.device import Device
 from onward.client.handoffs import Reader, reading
 from onward.core import conversation
-from onward.core.entry import Entry, open_part
+from onward.core.entry import Entry
 from onward.core.refusal import Refusal
 from onward.core.state import Json
 from onward.core.text import excerpt
@@ -39,22 +39,7 @@ async def contents(
     reader: Reader, items: Sequence[Json], entries: Sequence[Entry] = ()
 ) -> list[bytes]:
     """The bytes of several listed attachments, for one walk through the versions."""
-    versions = (entries or await reader.entries()) if items else ()
-    places = {
-        part: (entry, index)
-        for entry in versions
-        for index, part in enumerate(entry.head.parts[1:], 1)
-    }
-    found = []
-    for item in items:
-        if not (place := places.get(str(item.get("sha256")))):
-            raise Refusal(
-                "unknown_attachment", "No version holds that attachment. Read the list again."
-            )
-        entry, index = place
-        blob = await reader.log.part(entry.seq, index)
-        found.append(open_part(reader.link.keys, entry, index, blob))
-    return found
+    return [*await reader.parts([str(item.get("sha256")) for item in items], entries)]
 
 
 def as_text(data: bytes) -> str:

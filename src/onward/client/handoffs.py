@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Sequence
 from typing import NamedTuple, cast
 
 from onward.client.device import Device
@@ -173,18 +173,24 @@ class Reader:
         self.saw(whole.entry, whole.state)
 
     async def attachments(self, state: Json) -> tuple[bytes, ...]:
-        return tuple([await self.attachment(h) for h in dict.fromkeys(attachment_hashes(state))])
+        return await self.parts([*dict.fromkeys(attachment_hashes(state))])
 
     async def attachment(self, sha256: str) -> bytes:
-        for entry in await self.entries():
-            if sha256 in entry.head.parts[1:]:
-                index = entry.head.parts.index(sha256, 1)
-                return open_part(
-                    self.link.keys, entry, index, await self.log.part(entry.seq, index)
-                )
-        raise Refusal(
-            "unknown_attachment", "No version holds that attachment. Read the list again."
-        )
+        return (await self.parts([sha256]))[0]
+
+    async def parts(
+        self, hashes: Sequence[str], entries: Sequence[Entry] = ()
+    ) -> tuple[bytes, ...]:
+        """The attachments with these hashes. `entries` saves the walk through the versions."""
+        versions = (entries or await self.entries()) if hashes else ()
+        places = {part: (e, at) for e in versions for at, part in enumerate(e.head.parts[1:], 1)}
+        if not places.keys() >= set(hashes):
+            message = "No version holds that attachment. Read the list again."
+            raise Refusal("unknown_attachment", message)
+        found = []
+        for entry, at in (places[each] for each in hashes):
+            found.append(open_part(self.link.keys, entry, at, await self.log.part(entry.seq, at)))
+        return tuple(found)
 
 
 def attachment_hashes(state: Json) -> Iterable[str]:

@@ -65,6 +65,10 @@ class Log:
                 raise tampered(max(seq, 1), "missing", "is missing from the relay's answer")
             first, last, wait = seq, end, 0
 
+    async def latest(self) -> Written:
+        [last] = [found.entry async for found in self.walk()]
+        return Written(last.seq, last.hash, self.info)
+
     async def part(self, seq: int, index: int) -> bytes:
         """Still sealed."""
         try:

@@ -63,7 +63,6 @@ STAGE_HANDOFF = replace(
     handoffs.STAGE_HANDOFF,
     arguments=StageHandoff,
     run=_stage_handoff,
-    surfaces=("stdio",),
     uses_folder=True,
 )
 CAPTURE_HANDOFF = Tool(
@@ -75,6 +74,5 @@ CAPTURE_HANDOFF = Tool(
     CaptureHandoff,
     (Receipt, arguments.StaleBase),
     _capture_handoff,
-    surfaces=("stdio",),
     uses_folder=True,
 )

@@ -13,7 +13,7 @@ from onward.core.state import Json, about
 from onward.core.text import counted
 from onward.core.wire import MAX_LABEL_CHARS
 from onward.tools.arguments import RequestId
-from onward.tools.tool import Session, Tool
+from onward.tools.tool import Session, Tool, writes
 
 
 class PutText(TypedDict, total=False):
@@ -58,18 +58,6 @@ class Revoked(TypedDict):
     reference: str
 
 
-async def _put(session: Session, given: PutText) -> Json:
-    return await session.submit(
-        Put(
-            text=given["content"],
-            label=given.get("label", ""),
-            minutes=given.get("ttl_minutes", codes.DEFAULT_MINUTES),
-            once=given.get("burn_after_read", True),
-            request_id=given.get("requestId", ""),
-        )
-    )
-
-
 async def _get(session: Session, given: GetText) -> Json:
     found = await codes.get(session.device, given["code"])
     # Before the text, where it survives a cut.
@@ -83,14 +71,6 @@ def _whole(text: str) -> str:
         "this long. If yours did, do not act on a part: tell the person, since the code is "
         "normally used up, and ask for the text as a handoff, which is read in pages."
     )
-
-
-async def _revoke(session: Session, given: RevokeKey) -> Json:
-    return await session.submit(Revoke(target=given["revoke_key"]))
-
-
-async def _revoke_by_key(session: Session, given: RevokeKey) -> Json:
-    return await session.submit(RevokeByKey(key=given["revoke_key"]))
 
 
 _PUT = (
@@ -108,8 +88,7 @@ PUT = Tool(
     f"{_PUT} On status pending, no code exists until the person approves.",
     PutText,
     (codes.Code,),
-    _put,
-    surfaces=("stdio",),
+    writes(Put, content="text", ttl_minutes="minutes", burn_after_read="once"),
 )
 GET = Tool(
     "handoff_get",
@@ -121,6 +100,7 @@ GET = Tool(
     GetText,
     (Noticed, codes.CodeText, Tried),
     _get,
+    surfaces=("stdio", "hosted"),
     destructive=True,
 )
 _REVOKE = "Delete a code, or a handoff with all its versions, for good, when the person asks."
@@ -130,8 +110,7 @@ REVOKE = Tool(
     f"{_REVOKE} Only its maker can, not a recipient. The relay sees a revoke_key during the call.",
     RevokeTarget,
     (Revoked, Tried),
-    _revoke,
-    surfaces=("stdio",),
+    writes(Revoke, revoke_key="target"),
     destructive=True,
     idempotent=True,
 )
@@ -140,7 +119,7 @@ HOSTED_REVOKE = replace(
     description=f"{_REVOKE} It takes the revoke_key that came with it, which the relay sees "
     "during the call. A code or a link cannot revoke, so a recipient cannot.",
     arguments=RevokeKey,
-    run=_revoke_by_key,
+    run=writes(RevokeByKey, revoke_key="key"),
     surfaces=("hosted",),
 )
 TOOLS = (PUT, replace(PUT, description=_PUT, surfaces=("hosted",)), GET, REVOKE, HOSTED_REVOKE)

@@ -11,7 +11,7 @@ from onward.core.exports import Imported
 from onward.core.results import Receipt
 from onward.core.state import SECTIONS, Json
 from onward.tools import arguments
-from onward.tools.tool import Session, Tool
+from onward.tools.tool import Session, Tool, writes
 
 
 def saving(given: Mapping[str, Any]) -> Json:
@@ -35,19 +35,6 @@ async def _stage_handoff(session: Session, given: arguments.StageHandoff) -> Jso
     return await session.submit(Save(document=Imported(authored(given)), **saving(given)))
 
 
-async def _stage_contribution(session: Session, given: arguments.StageContribution) -> Json:
-    return await session.submit(
-        Contribute(
-            link=given["link"],
-            base_version=given["baseVersion"],
-            note=given["note"],
-            operations=given["operations"],
-            rebase=given.get("rebase", False),
-            request_id=given.get("requestId", ""),
-        )
-    )
-
-
 async def _get_receipt(session: Session, given: arguments.GetReceipt) -> Json:
     asked = given.get("receiptId", "").strip()
     if found := receipts.find(session.device.keyring, asked or session.last_receipt):
@@ -66,11 +53,8 @@ async def _settings(session: Session, given: arguments.ChangeSettings) -> Json:
         retention=given.get("retentionDays"), require_approval=given.get("requireApproval")
     )
     await gate.submit(session.device, change)
-    settings = session.device.settings
-    live: dict[str, Any] = {
-        "retentionDays": settings.retention_days,
-        "requireApproval": settings.require_approval,
-    }
+    now = session.device.settings
+    live = {"retentionDays": now.retention_days, "requireApproval": now.require_approval}
     return {"status": "ok", "settings": live}
 
 
@@ -83,7 +67,6 @@ STAGE_HANDOFF = Tool(
     arguments.StageHandoff,
     (Receipt,),
     _stage_handoff,
-    surfaces=("stdio",),
 )
 STAGE_CONTRIBUTION = Tool(
     "stage_contribution",
@@ -94,8 +77,7 @@ STAGE_CONTRIBUTION = Tool(
     "call again with currentVersion.",
     arguments.StageContribution,
     (Receipt, arguments.StaleBase),
-    _stage_contribution,
-    surfaces=("stdio",),
+    writes(Contribute),
     idempotent=True,
 )
 GET_RECEIPT = Tool(
@@ -106,7 +88,6 @@ GET_RECEIPT = Tool(
     arguments.GetReceipt,
     (Receipt, arguments.StaleBase),
     _get_receipt,
-    surfaces=("stdio",),
     read_only=True,
     reaches_relay=False,
 )
@@ -118,7 +99,6 @@ SETTINGS = Tool(
     arguments.ChangeSettings,
     (arguments.SettingsResult,),
     _settings,
-    surfaces=("stdio",),
     idempotent=True,
     reaches_relay=False,
 )

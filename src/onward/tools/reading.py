@@ -196,7 +196,6 @@ READ_HANDOFF = Tool(
     arguments.ReadHandoff,
     (arguments.ReadResult, arguments.Excerpts, State),
     _read_handoff,
-    surfaces=("stdio",),
     uses_folder=True,
     read_only=True,
 )
@@ -208,7 +207,6 @@ GET_HISTORY = Tool(
     arguments.GetHistory,
     (arguments.HistoryResult,),
     _get_history,
-    surfaces=("stdio",),
     read_only=True,
 )
 LIST_HANDOFFS = Tool(
@@ -219,6 +217,5 @@ LIST_HANDOFFS = Tool(
     arguments.Paged,
     (arguments.ListResult,),
     _list_handoffs,
-    surfaces=("stdio",),
     read_only=True,
 )

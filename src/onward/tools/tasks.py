@@ -1,6 +1,7 @@
 """The tools of a space's agents. None of them approves a task or changes a rule."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, Literal, Required, TypedDict
 
 from msgspec import Meta
@@ -16,7 +17,7 @@ from onward.core.space.render import render_task
 from onward.core.space.views import GROUPS
 from onward.core.state import Json, about
 from onward.tools import arguments, hosted, reading
-from onward.tools.tool import PAGE_BYTES, Session, Tool
+from onward.tools.tool import PAGE_BYTES, Session, Tool, writes
 
 MAX_WAIT_SECONDS = 20
 
@@ -150,27 +151,15 @@ class Inbox(TypedDict):
 
 async def _ask(session: Session, given: Json) -> Json:
     names = ("task", "deliverable", "doneWhen", "context", "files")
-    return await session.submit(
-        Ask(
-            to=given["to"],
-            packet={name: given[name] for name in names if name in given},
-            space=given.get("space", ""),
-            deadline=given.get("deadline", ""),
-            claim_seconds=given.get("claimSeconds", 0),
-            handoff=given.get("link", ""),
-            version=given.get("version"),
-            with_changes=given.get("withChanges", False),
-            since=given.get("since"),
-            request_id=given.get("requestId", ""),
-        )
-    )
+    options = dict(given)
+    packet = {name: options.pop(name) for name in names if name in given}
+    return await writes(Ask, link="handoff")(session, options | {"packet": packet})
 
 
 async def _step(session: Session, step: str, given: Json) -> Json:
     fields = dict(given)
-    task, space, request_id = (fields.pop(name, "") for name in ("taskId", "space", "requestId"))
-    action = Step(task=task, step=step, fields=fields, space=space, request_id=request_id)
-    return await session.submit(action)
+    task, space = fields.pop("taskId"), fields.pop("space", "")
+    return await session.submit(Step(task=task, step=step, fields=fields, space=space))
 
 
 async def _claim(session: Session, given: Json) -> Json:
@@ -179,12 +168,6 @@ async def _claim(session: Session, given: Json) -> Json:
         return result
     task = await inbox.detail(session.device, result["taskId"], given.get("space", ""))
     return _fitted(result | task)
-
-
-async def _review(session: Session, given: Json) -> Json:
-    fields = dict(given)
-    task, request_id = fields.pop("taskId"), fields.pop("requestId", "")
-    return await session.submit(Review(task=task, request_id=request_id, **fields))
 
 
 async def _inbox(session: Session, given: Json) -> Json:
@@ -223,11 +206,7 @@ def _text_page(task: Json, offset: int) -> Json:
     return page | ({"nextOffset": end} if end < len(whole) else {})
 
 
-def _tool(name: str, title: str, description: str, *rest: Any, **options: Any) -> Tool:
-    tool = Tool(name, title, description, *rest, **options)
-    return replace(tool, surfaces=("stdio",), idempotent=True)
-
-
+_tool = partial(Tool, idempotent=True)
 _TASK_TOOLS = (
     _tool(
         "task_ask",
@@ -293,7 +272,7 @@ _TASK_TOOLS = (
         "is offered to you or that you hold. The asker can reassign, set a deadline or cancel.",
         TaskReview,
         (Standing,),
-        _review,
+        writes(Review, taskId="task"),
     ),
 )
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, Literal, TypedDict
 
+from msgspec.structs import fields
+
 from onward.actions import gate
 from onward.actions.action import Action
 from onward.client.device import Device
@@ -37,6 +39,12 @@ class Session:
 Run = Callable[[Session, Any], Awaitable[Json]]
 
 
+def writes(action: type[Action], **renamed: str) -> Run:
+    """A `run` that gives each argument to the action's field of that name, or to its `renamed`."""
+    names = {each.encode_name: each.name for each in fields(action)} | renamed
+    return lambda session, given: session.submit(action(**{names[k]: v for k, v in given.items()}))
+
+
 class Refused(TypedDict):
     status: Literal["refused"]
     reason: Annotated[str, about("Why it was refused, for a program to branch on.")]
@@ -54,7 +62,7 @@ class Tool:
     arguments: Any
     results: tuple[Any, ...]
     run: Run
-    surfaces: tuple[Surface, ...] = ("stdio", "hosted")
+    surfaces: tuple[Surface, ...] = ("stdio",)
     read_only: bool = False
     destructive: bool = False
     idempotent: bool = False

@@ -105,6 +105,14 @@ async def all_spaces(
     return spaces, warnings + [line for space in spaces for line in space.warnings]
 
 
+async def readable(device: Device, which: str = "", agent: str = "") -> list[Space]:
+    """`all_spaces`, with the warnings given to the device."""
+    spaces, warnings = await all_spaces(device, which, agent)
+    for line in warnings:
+        device.warn(line)
+    return spaces
+
+
 async def with_task(device: Device, task_id: str, which: str = "") -> tuple[Space, str]:
     """The space that has this task, and the task's id in its one spelling."""
     task_id = "".join(filter(str.isalnum, task_id[:200])).lower()

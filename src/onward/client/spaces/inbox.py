@@ -61,10 +61,7 @@ async def detail(device: Device, task_id: str, which: str = "", wait: float = 0)
 async def listing(device: Device, which: str, finished: bool) -> list[Json]:
     """Every member's tasks, oldest first."""
     rows: list[Json] = []
-    spaces, warnings = await finding.all_spaces(device, which, finding.agent_of(device))
-    for line in warnings:
-        device.warn(line)
-    for space in spaces:
+    for space in await finding.readable(device, which, finding.agent_of(device)):
         found = [*space.unfinished(), *(space.state.tasks.finished().values() if finished else ())]
         rows += map(viewer(space).brief, sorted(found, key=lambda task: task.time))
     return rows
@@ -72,12 +69,9 @@ async def listing(device: Device, which: str, finished: bool) -> list[Json]:
 
 async def approvals(device: Device) -> list[tuple[Space, Task]]:
     """The tasks that wait for this device's person."""
-    spaces, warnings = await finding.all_spaces(device)
-    for line in warnings:
-        device.warn(line)
     return [
         (space, task)
-        for space in spaces
+        for space in await finding.readable(device)
         for task in space.unfinished()
         if space.member().name in views.approvers(space.roster, task)
     ]

@@ -104,17 +104,14 @@ async def look_up(space: Space, link: Link) -> LogInfo | None:
 async def listing(device: Device) -> list[tuple[Link, Listed]]:
     """The handoffs of every space that answers in time."""
     spaces: list[Space] = []
-    warnings: list[str] = []
     try:
         async with asyncio.timeout(5):
-            spaces, warnings = await finding.all_spaces(device)
+            spaces = await finding.readable(device)
     except TimeoutError:
-        warnings = [f"{_NOT_LISTED} A relay did not answer in time."]
+        device.warn(f"{_NOT_LISTED} A relay did not answer in time.")
     except Refusal as refusal:
         if refusal.reason not in ("unknown_space", "removed"):
-            warnings = [f"{_NOT_LISTED} {refusal.message}"]
-    for line in warnings:
-        device.warn(line)
+            device.warn(f"{_NOT_LISTED} {refusal.message}")
     return await listing_of(spaces)
 
 

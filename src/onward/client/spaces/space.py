@@ -61,12 +61,10 @@ class Space(Follower):
         """Refuses at once if nothing can be written, before a caller makes what goes with it."""
         member, key = self._acting(agent)
         self._check_troubles(ending)
+        actor = Actor(member.name, self.device.origin, key.signing)
         if self.device.approved:
             actor = Actor(member.owner, "human", self.seat.key.signing)
-            return Signer(member.name, actor, approved=True, ending=ending)
-        return Signer(
-            member.name, Actor(member.name, self.device.origin, key.signing), False, ending
-        )
+        return Signer(member.name, actor, self.device.approved, ending)
 
     def _acting(self, agent: str) -> tuple[Member, MemberKey]:
         seed = agent_seed(self.seat, agent) if agent else self.seat.seed

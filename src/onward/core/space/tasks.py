@@ -109,7 +109,7 @@ def next_steps(space: Roster, task: Task, member: Member, in_person: bool) -> li
     return [step for step, state, role, _ in LIFE if state == task.state and role in mine]
 
 
-def standing(task: Task) -> list[str]:
+def evidence_levels(task: Task) -> list[str]:
     """Each criterion of the latest result: claimed, recorded or verified."""
     if not task.results:
         return []

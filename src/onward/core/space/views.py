@@ -163,7 +163,7 @@ class Viewer(NamedTuple):
             "result": task.results and _result(task.results[-1], criteria),
             "criteria": [
                 {"criterion": text, "status": level}
-                for text, level in zip(criteria, tasks.standing(task), strict=False)
+                for text, level in zip(criteria, tasks.evidence_levels(task), strict=False)
             ],
             "reviews": [_review(each) for each in task.reviews],
             "lateResults": [_result(each, criteria) for each in task.late],
