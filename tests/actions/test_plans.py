@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from onward import Client
+from onward import AsyncClient, Client
 from onward.actions import gate, receipts
 from onward.actions.copies import Copy
 from onward.actions.documents import Capture
@@ -194,13 +194,14 @@ async def test_the_same_call_waits_again_if_it_now_means_something_else(team):
     assert ["After version 1" in each for each in previews] == [False, True]
 
 
-async def test_a_repeat_waits_once_though_its_deadline_has_moved_on(team):
+async def test_a_repeat_waits_once_though_its_ids_and_deadline_are_new(team):
     task_id = await team.asked()
     await team.ada.do(GATE_ON)
     for _ in range(2):
+        await team.atlas.stage_handoff(objective="Ship", tasks=["Write tests"])
         await team.atlas.task_ask(to="anyone", deadline="2h", **REQUEST)
         await team.atlas.task_review(taskId=task_id, verdict="deadline", deadline="2h")
-    assert [each.kind for each in gate.held(team.ada.device)] == ["task_ask", "task_step"]
+    assert [each.kind for each in gate.held(team.ada.device)] == ["create", "task_ask", "task_step"]
 
 
 async def test_a_slow_twin_of_a_call_never_replaces_the_plan_that_was_shown(team):
@@ -221,3 +222,21 @@ async def test_a_request_id_counts_apart_on_each_relay(tmp_path, server):
     with Client(home=tmp_path) as here, Client(home=tmp_path, relay=server.url) as there:
         here.save({"objective": "Ship"}, request_id="nightly")
         assert there.save({"objective": "Ship"}, request_id="nightly").url.startswith(server.url)
+
+
+async def test_a_secret_is_found_in_a_tuple_as_in_a_list(team):
+    async with AsyncClient(home=team.ada.home.folder) as client:
+        asked = await client.task_ask("Muse", "Ship", deliverable="code", done_when=(TOKEN,))
+    assert "GitHub token" in asked.warnings[0]
+
+
+async def test_a_capture_waits_once_until_its_transcript_grows(team, tmp_path):
+    transcript, script = tmp_path / "session.jsonl", team.ada.device.acting_as("cli", "")
+    await team.ada.do(GATE_ON)
+    for number, words in enumerate(["Ship", "Test it first"], 1):
+        prompt = {"type": "user", "uuid": str(number), "sessionId": "s", "cwd": str(tmp_path)}
+        with transcript.open("a") as file:
+            print(json.dumps(prompt | {"message": {"role": "user", "content": words}}), file=file)
+        for _ in range(2):
+            await gate.submit(script, Capture(path=str(transcript)))
+        assert len(gate.held(script)) == number

@@ -79,7 +79,7 @@ async def submit(
         earlier = receipts.from_first_release(device, action, plan)
     elif gated:
         # The same call can mean something else by now, such as a transcript that has grown.
-        nonce, earlier = receipts.attempt(device, plan.timeless)
+        nonce, earlier = receipts.attempt(device, action, plan)
     if earlier:
         return earlier
     if confirm:

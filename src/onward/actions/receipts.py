@@ -36,14 +36,16 @@ def find(keyring: Keyring, receipt_id: str) -> Json | None:
     return result
 
 
-def attempt(device: Device, action: Action) -> tuple[bytes, Json | None]:
+def attempt(device: Device, action: Action, plan: Plan | None = None) -> tuple[bytes, Json | None]:
     """The nonce to perform `action` with, and the answer if an earlier call stands for it.
 
-    The nonce is on disk before anything is sent, so a repeat takes up the same attempt.
+    The nonce is on disk before anything is sent, so a repeat takes up the same attempt. With a
+    `plan`, only a call that came to the same plan is a repeat.
     """
     keyring, nonce = device.keyring, os.urandom(32)
     try:
-        digest = sha256(_json([type(action).__name__, device.agent, device.chosen_relay, action]))
+        asked = [type(action).__name__, device.agent, device.chosen_relay, action]
+        digest = sha256(_json([*asked, plan and _without_ids(msgspec.to_builtins(plan.timeless))]))
     except (TypeError, ValueError, RecursionError):
         # It is not JSON, and planning it will say where.
         return nonce, None
@@ -68,6 +70,13 @@ def from_first_release(device: Device, action: Action, plan: Plan) -> Json | Non
     asked = _json([plan.kind, device.agent, msgspec.Raw(b"{%b}" % b",".join(fields))])
     found = _receipt_of(device.keyring, device.keyring.get("attempt", sha256(asked)) or "")
     return found if found and found["status"] != "refused" else None
+
+
+def _without_ids(value: object) -> object:
+    """New items get random ids each time that they are planned."""
+    if isinstance(value, dict):
+        return {name: _without_ids(each) for name, each in value.items() if name != "id"}
+    return [*map(_without_ids, value)] if isinstance(value, list | tuple) else value
 
 
 def _json(value: object) -> bytes:

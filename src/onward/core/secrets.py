@@ -131,7 +131,7 @@ def redact_pieces(pieces: Iterable[str], findings: list[Finding], where: str) ->
     text, done = "", 0
     for piece in chain(filter(None, pieces), [""]):
         text += piece
-        if (end := len(text) - _REACH * bool(piece)) <= done:
+        if (end := len(text) - (_REACH if piece else 0)) <= done:
             continue
         secrets = [
             Secret(max(start - done, 0), stop - done, kind)
@@ -163,7 +163,7 @@ def redact_all(
         return clean(value, findings, where or "the text")
     if isinstance(value, dict):
         return {k: redact_all(each, findings, where or k, clean) for k, each in value.items()}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [
             redact_all(each, findings, f"{where}[{n}]", clean) for n, each in enumerate(value, 1)
         ]
