@@ -6,6 +6,9 @@ import pytest
 from msgspec import to_builtins
 
 from onward.actions.spaces import Remove, Renew
+from onward.client.spaces import overview, shared
+from onward.core.keys import Keys
+from onward.core.links import Link
 from onward.core.refusal import Refusal
 from tests.refusals import refused
 from tests.spaces.between import Between, junk, rival
@@ -124,3 +127,14 @@ async def test_the_pages_client_removes_a_member_who_races_it_or_fills_the_log(t
             assert [each.name for each in space.roster.present] == ["Ada", "Atlas", "Di"]
             assert (await page("state"))["space"] == to_builtins(space.roster)
             assert space.position.cursor.format == 2
+
+
+async def test_dead_links_that_spend_the_creators_allowance_do_not_hide_a_removal(tmp_path):
+    with Server(tmp_path / "relay", ONWARD_LIMITS="team calls=8") as relay:
+        async with launched(tmp_path, relay.url) as team:
+            space = await team.bo.space()
+            for _ in range(10):
+                await shared.share(space, Link(relay.url, Keys.generate()), "Never saved")
+            assert len(await team.ada.remove("Bo")) == 2
+            # What could not be looked up may still be there.
+            assert len((await overview.describe(await team.ada.space()))["stillHeld"]) == 10

@@ -157,12 +157,21 @@ def uses(space: Space) -> dict[str, SharedHandoff | Pointer]:
 
 
 async def exposed(space: Space) -> list[Json]:
-    """`handoff` is what `onward space replace` takes."""
-    rows = []
+    """`handoff` is what `onward space replace` takes.
+
+    Dead links can spend a caller's allowance, so what cannot be looked up counts as still there.
+    """
+    rows, answering = [], True
     for name, use in uses(space).items():
         link = link_in(space.seat, use)
-        if (access := space.state.exposure(link)) and await look_up(space, link):
-            rows.append({"handoff": name, "title": use.title, "access": access})
+        if not (access := space.state.exposure(link)):
+            continue
+        try:
+            if answering and await look_up(space, link) is None:
+                continue
+        except Refusal:
+            answering = False
+        rows.append({"handoff": name, "title": use.title, "access": access})
     return rows
 
 
