@@ -198,7 +198,7 @@ async def test_a_repeat_waits_once_though_its_ids_and_deadline_are_new(team):
     task_id = await team.asked()
     await team.ada.do(GATE_ON)
     for _ in range(2):
-        await team.atlas.stage_handoff(objective="Ship", tasks=["Write tests"])
+        await team.atlas.stage_handoff(objective="Ship", tasks=[{"title": "Write tests"}])
         await team.atlas.task_ask(to="anyone", deadline="2h", **REQUEST)
         await team.atlas.task_review(taskId=task_id, verdict="deadline", deadline="2h")
     assert [each.kind for each in gate.held(team.ada.device)] == ["create", "task_ask", "task_step"]
