@@ -1,4 +1,4 @@
-"""Finding a program to run."""
+"""Finding another program, and the folder of its files."""
 
 import os
 import shutil
@@ -17,3 +17,12 @@ def on_path(name: str) -> str | None:
     folders = filter(Path.is_absolute, map(Path, os.get_exec_path()))
     places = (str(folder / (name + ending)) for folder in folders for ending in endings)
     return next(filter(shutil.which, places), None)
+
+
+def app_settings() -> Path:
+    """Where desktop apps keep their settings."""
+    variable, usual = {
+        "darwin": ("", "Library/Application Support"),
+        "win32": ("APPDATA", "AppData/Roaming"),
+    }.get(sys.platform, ("XDG_CONFIG_HOME", ".config"))
+    return Path(os.environ.get(variable) or Path.home() / usual).expanduser().absolute()

@@ -4,8 +4,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from onward.agents.program import Program, app_settings, folder_in
+from onward.agents.program import Program, folder_in
 from onward.core.state import Json
+from onward.programs import app_settings
 
 
 class ClaudeDesktop(Program):

@@ -6,8 +6,9 @@ from onward.agents.program import Program
 
 
 class Cursor(Program):
-    name = command = "cursor"
+    name = command = reader = "cursor"
     title = "Cursor"
+    reader_variables = ("XDG_CONFIG_HOME",)
     reference = "${{env:{}}}"
 
     @property

@@ -1,7 +1,6 @@
 """What a program's module says about it. Its paths follow the environment at the time of asking."""
 
 import os
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
@@ -77,11 +76,3 @@ def folder_in(variable: str, default: Path) -> Path:
 
 def xdg_config() -> Path:
     return folder_in("XDG_CONFIG_HOME", Path.home() / ".config")
-
-
-def app_settings() -> Path:
-    """Where desktop apps keep their settings."""
-    return {
-        "darwin": Path.home() / "Library" / "Application Support",
-        "win32": folder_in("APPDATA", Path.home() / "AppData" / "Roaming"),
-    }.get(sys.platform, xdg_config())

@@ -2,14 +2,16 @@
 
 from pathlib import Path
 
-from onward.agents.program import Program, app_settings
+from onward.agents.program import Program
+from onward.programs import app_settings
 
 
 class VSCode(Program):
-    name = "vscode"
+    name = reader = "vscode"
     title = "VS Code"
     aliases = ("code", "vs-code")
     command = "code"
+    reader_variables = ("XDG_CONFIG_HOME",)
     servers_key = "servers"
     reference = "${{env:{}}}"
 

@@ -113,7 +113,14 @@ def _files(session: Session, project: str) -> list[Json]:
         # What a command writes outside the project is scratch, or /dev/null.
         if path and not (by_shell and is_outside(name)):
             changes[name] = combined(changes.get(name), change)
-    return [{"path": name, "change": how, "basis": "observed"} for name, how in changes.items()]
+    files = {name: {"change": how, "basis": "observed"} for name, how in changes.items()}
+    # Where a format has no results, an edit is only what the agent set out to do.
+    for step in session.events:
+        if isinstance(step, Step) and step.outcome == "unknown":
+            for path, change in step.edits:
+                if path and (name := relative(path, project, step.folder)) not in changes:
+                    files[name] = {"change": change, "basis": "agent"}
+    return [{"path": name, **facts} for name, facts in files.items()]
 
 
 def _last_commands(steps: list[Step]) -> tuple[list[Step], set[int]]:

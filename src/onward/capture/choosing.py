@@ -16,7 +16,12 @@ from onward.core.text import excerpt
 
 AGENTS = tuple(agent for agent, each in FORMATS.items() if each.find)
 # What each program tells the commands that it runs.
-_OWN_SESSION = {"claude": "CLAUDE_CODE_SESSION_ID", "codex": "CODEX_THREAD_ID"}
+_OWN_SESSION = {
+    "claude": "CLAUDE_CODE_SESSION_ID",
+    "codex": "CODEX_THREAD_ID",
+    "copilot": "COPILOT_AGENT_SESSION_ID",
+    "pi": "PI_SESSION_ID",
+}
 # A session that is calling a tool has written to its transcript about this lately.
 _ACTIVE_SECONDS = 600
 
@@ -128,7 +133,8 @@ def _ask_for_one(fault: str, transcripts: list[Transcript]) -> Refusal:
 
 
 def none_found(folder: Path, agent: str | None) -> Refusal:
-    names = " or ".join(FORMATS[each].title for each in AGENTS if agent in (None, each))
+    *others, last = (FORMATS[each].title for each in AGENTS if agent in (None, each))
+    names = f"{', '.join(others)} or {last}" if others else last
     return Refusal(
         "no_transcript",
         f"Found no transcript of {names} for {folder}. Try again from the folder where the agent "

@@ -122,6 +122,10 @@ def objects(value: Any) -> list[dict[str, Any]]:
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 
 
+def mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
 def plan(items: Any, title: str) -> Plan:
     rows = [(string(item.get(title)), string(item.get("status"))) for item in objects(items)]
     return Plan({f"item {number}": row for number, row in enumerate(rows)})

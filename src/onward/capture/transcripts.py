@@ -17,8 +17,8 @@ from onward.core.state import Json
 from onward.core.text import counted, excerpt
 
 KNOWN = (
-    "transcripts of Claude Code, Codex CLI, Gemini CLI, OpenCode and Pi, and exports of ChatGPT "
-    "and Claude.ai"
+    "transcripts of Claude Code, Codex CLI, Gemini CLI, OpenCode, Copilot CLI, Copilot in VS Code, "
+    "Cursor and Pi, and exports of ChatGPT and Claude.ai"
 )
 BUFFER = 1 << 20
 _OPENS_AS_JSON = re.compile(

@@ -24,7 +24,7 @@ def entry_for(program: Program, options: list[str]) -> Json:
     # A desktop app has another PATH than the shell; -P keeps a project's modules out.
     command = [sys.executable, "-P", "-m", "onward", "mcp", *options]
     # capture_handoff finds the other agents' transcripts through theirs.
-    moved = [name for each in PROGRAMS.values() for name in each.reader_variables]
+    moved = dict.fromkeys(name for each in PROGRAMS.values() for name in each.reader_variables)
     entry = program.server(command, [*_SETTINGS, *_BY_REFERENCE, *moved])
     return entry | ({program.variables_key: passed} if (passed := variables_for(program)) else {})
 

@@ -8,13 +8,12 @@ from typing import Any
 from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
-from onward.capture import events
+from onward.capture import databases, events
 from onward.capture.damage import text_of
 from onward.capture.events import About, Event, Given, Message, Request, Step, Stopped, string
 from onward.capture.readers import opencode_database as stored
 from onward.capture.shell import patch_edits
 from onward.capture.source import Conversation, Format, Source
-from onward.core.refusal import Refusal
 
 
 class _Metadata(Struct, gc=False):
@@ -65,7 +64,6 @@ class _Entry(Struct, gc=False):
 
 
 _PARTS, _INFOS, _ENTRIES = Decoder(_Part), Decoder(_Info), Decoder(_Entry)
-_SQLITE = b"SQLite format 3\x00"
 _IGNORED = {"text", "reasoning", "file", "step-start", "step-finish", "snapshot", "agent"}
 _IGNORED |= {"compaction", "subtask"}
 _ACTIONS: dict[str, events.Action] = {"read": "read", "grep": "search", "glob": "search"}
@@ -188,10 +186,8 @@ def _read_database(source: Source, path: Path) -> Iterator[Event]:
 
 
 def read(source: Source) -> Iterator[Event]:
-    if source.head().startswith(_SQLITE):
-        if not source.path:
-            raise Refusal("invalid_input", "A database cannot be piped in. Give its file name.")
-        yield from _read_database(source, source.path)
+    if path := databases.path_of(source):
+        yield from _read_database(source, path)
         return
     for export in source.each(source.documents(source.whole()), _ENTRIES):
         yield from _session(source, export.info, source.each(export.messages, _ENTRIES))

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
+from onward.capture import databases
 from onward.capture.damage import loosely
-from onward.capture.events import objects, string
+from onward.capture.events import mapping, objects, string
 from onward.capture.source import Project, Transcript
 from onward.core.refusal import Refusal
 from onward.core.state import Json
@@ -63,18 +64,8 @@ def _paths() -> set[Path]:
     return {data / (os.environ.get("OPENCODE_DB") or "opencode.db"), *data.glob("opencode*.db")}
 
 
-@contextlib.contextmanager
-def opened(path: Path) -> Iterator["Connection"]:
-    import apsw
-
-    try:
-        connection = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READONLY)
-        # One transaction, so that a running OpenCode cannot change it between two queries.
-        with contextlib.closing(connection), connection:
-            connection.set_busy_timeout(5000)
-            yield connection
-    except apsw.Error as error:
-        raise _unreadable(str(error)) from None
+def opened(path: Path) -> contextlib.AbstractContextManager["Connection"]:
+    return databases.opened(path, _unreadable)
 
 
 def _unreadable(why: str) -> Refusal:
@@ -88,11 +79,11 @@ def _unreadable(why: str) -> Refusal:
 def sessions(database: "Connection") -> list[Session]:
     """Newest first. Of one that both versions hold, the copy that was used last."""
     found: dict[str, Session] = {}
-    tables = [name for name in ("session", "session_v2") if _columns(database, name)]
+    tables = [name for name in ("session", "session_v2") if databases.columns(database, name)]
     if not tables:
         raise _unreadable("it has no table of sessions")
     for table in tables:
-        undone = "revert" if "revert" in _columns(database, table) else "NULL"
+        undone = "revert" if "revert" in databases.columns(database, table) else "NULL"
         for key, title, updated, folder, parent, revert in database.execute(
             "SELECT id, coalesce(title, ''), coalesce(time_updated, 0) / 1000.0, directory, "
             f"parent_id, {undone} FROM {table}"
@@ -104,13 +95,9 @@ def sessions(database: "Connection") -> list[Session]:
     return sorted(found.values(), key=lambda each: -each.updated)
 
 
-def _columns(database: "Connection", table: str) -> list[str]:
-    return [column[1] for column in database.execute(f"PRAGMA table_info({table})")]
-
-
 def todos(database: "Connection", session: Session) -> list[tuple[str, str]]:
     """The plan as (title, status). Neither an undo nor OpenCode 2 keeps this table up to date."""
-    if session.revert or session.is_v2 or not _columns(database, "todo"):
+    if session.revert or session.is_v2 or not databases.columns(database, "todo"):
         return []
     query = "SELECT content, status FROM todo WHERE session_id = ? ORDER BY position"
     return [(title, status) for title, status in database.execute(query, [session.id])]
@@ -149,12 +136,12 @@ def _converted(key: str, kind: str, message: Json) -> tuple[Json, list[Json]]:
         return {"role": "user"}, [{"type": "text", "text": message.get("text")}]
     info: Json = {"role": "assistant"}
     if kind == "assistant":
-        info["modelID"] = _object(message.get("model")).get("id")
-        if error := _object(message.get("error") or _object(message.get("retry")).get("error")):
+        info["modelID"] = mapping(message.get("model")).get("id")
+        if error := mapping(message.get("error") or mapping(message.get("retry")).get("error")):
             info["error"] = {"name": error.get("type"), "data": error}
         content = objects(message.get("content"))
         parts = [_tool(each) if each.get("type") == "tool" else each for each in content]
-        files = _object(message.get("snapshot")).get("files")
+        files = mapping(message.get("snapshot")).get("files")
         return info, [*parts, {"type": "patch", "files": files}] if files else parts
     if kind == "compaction":
         if message.get("status", "completed") != "completed":
@@ -164,7 +151,7 @@ def _converted(key: str, kind: str, message: Json) -> tuple[Json, list[Json]]:
         state = {
             "status": "running" if message.get("status") == "running" else "completed",
             "input": {"command": message.get("command")},
-            "output": string(_object(message.get("output")).get("output")),
+            "output": string(mapping(message.get("output")).get("output")),
             "metadata": {"exit": message.get("exit")},
         }
         return info, [{"type": "tool", "tool": "bash", "callID": key, "state": state}]
@@ -173,8 +160,8 @@ def _converted(key: str, kind: str, message: Json) -> tuple[Json, list[Json]]:
 
 
 def _tool(part: Json) -> Json:
-    state, name = _object(part.get("state")), part.get("name")
-    given, error = _object(state.get("input")), _object(state.get("error"))
+    state, name = mapping(part.get("state")), part.get("name")
+    given, error = mapping(state.get("input")), mapping(state.get("error"))
     output = "\n".join(string(each.get("text")) for each in objects(state.get("content")))
     said = string(error.get("message"))
     if error.get("type") == "permission.rejected":
@@ -186,11 +173,7 @@ def _tool(part: Json) -> Json:
         "input": {"filePath": given.get("path")} | given,
         "output": output,
         "error": said,
-        "metadata": {"exists": not output.startswith("Created ")} | _object(state.get("metadata")),
+        "metadata": {"exists": not output.startswith("Created ")} | mapping(state.get("metadata")),
     }
     tool = "bash" if name == "shell" else name
     return {"type": "tool", "tool": tool, "callID": part.get("id"), "state": converted}
-
-
-def _object(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}

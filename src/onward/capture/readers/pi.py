@@ -1,6 +1,7 @@
 """Pi: JSON lines that form a tree by `id` and `parentId`. Older files have no ids."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,12 @@ class _Block(Struct, gc=False):
     id: str = ""
     name: str = ""
     arguments: _Arguments | None = None
+    status: str = ""
+    error: str = ""
+
+
+class _Nested(Struct, gc=False):
+    calls: list[_Block] = []
 
 
 class _Message(Struct, gc=False):
@@ -39,6 +46,7 @@ class _Message(Struct, gc=False):
     errorMessage: str | None = None
     toolCallId: str = ""
     isError: bool = False
+    nestedCalls: _Nested | None = None
     command: str = ""
     output: str = ""
     excludeFromContext: bool = False
@@ -57,12 +65,16 @@ class _Record(Struct, gc=False):
 _RECORDS = Decoder(_Record)
 _CONTENTS: Decoder[str | list[_Block]] = Decoder(str | list[_Block])
 _IGNORED = {"model_change", "thinking_level_change", "label", "custom", "custom_message"}
+_IGNORED |= {"usage", "context_edit"}
 _ACTIONS: dict[str, events.Action] = {"read": "read", "grep": "search", "find": "search"}
+_ABORTED = re.compile(rb'(?:Command|Operation)(?: was)? aborted"')
+_NESTED: dict[str, events.Outcome] = {"ok": "passed", "error": "failed"}
+_SKILL = re.compile(r'<skill name="([^"]+)" location="[^"]*">\n(.*?)\n</skill>\s*', re.S)
 
 
 def _step(call: _Block) -> Step:
     given = call.arguments or _Arguments()
-    if call.name == "bash":
+    if call.name in ("bash", "powershell"):
         return Step(call.id, call.name, command=string(given.command))
     step = Step(call.id, call.name, string(given.pattern, given.path, given.url))
     if call.name not in ("edit", "write"):
@@ -83,6 +95,22 @@ def _blocks(source: Source, message: _Message) -> list[_Block]:
     return [_Block("text", content)] if isinstance(content, str) else content
 
 
+def _nested(call: _Block) -> Step:
+    """A call that a script made. Only the script saw its output."""
+    step = _step(call)
+    step.outcome, step.output = _NESTED.get(call.status, "interrupted"), call.error
+    return step
+
+
+def _prompt(text: str) -> Iterator[Event]:
+    """Pi stores `/skill:NAME words` with the skill's text in place of the command."""
+    if skill := _SKILL.match(text):
+        yield Request(f"/skill:{skill[1]} {text[skill.end() :]}".strip())
+        yield Given("instructions", f"skill {skill[1]}", skill[2])
+    else:
+        yield Request(text)
+
+
 def _message(source: Source, message: _Message, calls: dict[str, Step]) -> Iterator[Event]:
     if message.role in ("user", "assistant"):
         yield from calls.values()
@@ -94,7 +122,7 @@ def _message(source: Source, message: _Message, calls: dict[str, Step]) -> Itera
             elif block.type == "text":
                 texts.append(block.text)
         if message.role == "user":
-            yield Request("\n\n".join(texts))
+            yield from _prompt("\n\n".join(texts))
         elif texts:
             yield Message("\n\n".join(texts), message.stopReason == "stop")
         if message.stopReason in ("aborted", "error"):
@@ -103,14 +131,14 @@ def _message(source: Source, message: _Message, calls: dict[str, Step]) -> Itera
     elif message.role == "bashExecution":
         if not message.excludeFromContext:
             yield Given("fetched", f"the user ran {message.command}", message.output)
-    elif message.role not in ("custom", "hookMessage"):
+    elif message.role not in ("system", "custom", "hookMessage"):
         source.skipped["unknown"] += 1
 
 
 def _answered(step: Step, result: _Message) -> Step:
     step.output, step.outcome = result.content, "passed"
     if result.isError:
-        is_aborted = b"aborted" in bytes(memoryview(result.content)[-40:])
+        is_aborted = _ABORTED.search(bytes(memoryview(result.content)[-80:]))
         step.outcome = "interrupted" if is_aborted else "failed"
     return step
 
@@ -130,6 +158,8 @@ def read(source: Source) -> Iterator[Event]:
             yield Turn(record.id, parent)
             known.add(last := record.id)
         if (message := record.message) and message.role == "toolResult":
+            if message.nestedCalls:
+                yield from map(_nested, message.nestedCalls.calls)
             if step := calls.pop(message.toolCallId, None):
                 yield _answered(step, message)
         elif message:
@@ -149,7 +179,9 @@ def read(source: Source) -> Iterator[Event]:
 
 def find(project: Project) -> Iterator[Transcript]:
     home = Path(os.environ.get("PI_CODING_AGENT_DIR") or Path.home() / ".pi" / "agent")
-    for transcript in newest_first("pi", home, "sessions/*/*.jsonl"):
+    moved = os.environ.get("PI_CODING_AGENT_SESSION_DIR")
+    folder, pattern = (Path(moved), "*.jsonl") if moved else (home, "sessions/*/*.jsonl")
+    for transcript in newest_first("pi", folder.expanduser(), pattern):
         header = next(records_at(transcript.path, _RECORDS), None)
         if header and project.includes(header.cwd):
             yield transcript._replace(session=header.id or "")

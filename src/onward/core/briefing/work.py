@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from onward.core import passages
+from onward.core import hops, passages
 from onward.core.briefing import ranks
 from onward.core.briefing.fitting import Offer, bullet
 from onward.core.conversation import Entry
@@ -31,10 +31,14 @@ class _File:
     seen: dict[str, None] = field(default_factory=dict)
 
 
+def _change(file: Json) -> str:
+    change = str(file.get("change", "changed"))
+    is_attempt = hops.hop_of(file) and file.get("basis") == "agent"
+    return f"{change}, but the result was not seen" if is_attempt else change
+
+
 def files(state: Json, entries: Sequence[Entry]) -> Iterator[Offer]:
-    known = {
-        each["path"]: _File(str(each.get("change", "changed"))) for each in state.get("files", ())
-    }
+    known = {each["path"]: _File(_change(each)) for each in state.get("files", ())}
     for index, entry in enumerate(entries):
         for path in entry.files:
             file = known.setdefault(path, _File())
