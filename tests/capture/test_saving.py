@@ -49,7 +49,7 @@ def test_last_takes_the_newest_for_this_folder_and_names_it(agents, home, client
 def test_a_checkouts_folders_are_one_project_but_a_homes_are_not(agents, user, project, client):
     (user / ".git").mkdir()
     (project / "src").mkdir()
-    with pytest.raises(onward.Refusal, match=r"Found no transcript of Claude Code or Codex CLI"):
+    with pytest.raises(onward.Refusal, match=r"Found no transcript of Claude Code, Codex CLI"):
         client.capture(project / "src")
     (project / ".git").mkdir()
     assert texts(client.read(client.capture(project / "src").url).state) == ["Asked of Claude"]

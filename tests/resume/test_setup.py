@@ -266,6 +266,8 @@ def test_each_platform_and_each_moved_home(user, monkeypatch):
         "claude-desktop": f"{packaged.relative_to(user)}/claude_desktop_config.json",
         "codex": "CODEX_HOME/config.toml",
         "gemini": "GEMINI_CLI_HOME/.gemini/settings.json",
+        "copilot": ".copilot/mcp-config.json",
+        "pi": ".pi/agent/mcp.json",
         "cursor": ".cursor/mcp.json",
         "vscode": "APPDATA/Code/User/mcp.json",
         "opencode": ".config/opencode/opencode.json",
