@@ -240,3 +240,12 @@ async def test_a_capture_waits_once_until_its_transcript_grows(team, tmp_path):
         for _ in range(2):
             await gate.submit(script, Capture(path=str(transcript)))
         assert len(gate.held(script)) == number
+
+
+async def test_a_request_id_counts_apart_on_each_channel(team):
+    for _ in range(2):
+        await team.muse.channel_join(code=(await team.atlas.channel_open())["link"])
+        for _ in range(2):
+            assert (await team.atlas.channel_send(text="Hello", requestId="1"))["seq"] == 1
+        assert [each["text"] for each in (await team.muse.channel_fetch())["messages"]] == ["Hello"]
+        await team.atlas.channel_close()

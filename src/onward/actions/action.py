@@ -29,6 +29,10 @@ class Action(msgspec.Struct, kw_only=True, rename="camel", omit_defaults=True):
         """Check the input and resolve every default, without writing anything."""
         raise NotImplementedError
 
+    def scope(self, device: Device) -> object:
+        """What it is aimed at without saying so. The same request elsewhere is no repeat."""
+        return device.chosen_relay
+
     def as_first_released(self, plan: "Plan") -> Json:
         """The fields that the first release hashed to recognise a repeat of this request."""
         return {each.encode_name: getattr(plan, each.name) for each in fields(plan)}

@@ -194,6 +194,10 @@ class _OnChannel(Plan, kw_only=True):
         record = await reading.choose(device, self.name)
         return replace(self, name=record.name, log_id=record.log_id)
 
+    def scope(self, device: Device) -> object:
+        name = records.clean_name(self.name)
+        return [r.log_id for r in records.recall_all(device.keyring) if name in ("", r.name)]
+
     def _record(self, device: Device) -> Record:
         record = records.recall(device.keyring, self.name)
         if record is None or record.log_id != self.log_id:

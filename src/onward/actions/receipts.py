@@ -44,7 +44,7 @@ def attempt(device: Device, action: Action, plan: Plan | None = None) -> tuple[b
     """
     keyring, nonce = device.keyring, os.urandom(32)
     try:
-        asked = [type(action).__name__, device.agent, device.chosen_relay, action]
+        asked = [type(action).__name__, device.agent, action.scope(device), action]
         digest = sha256(_json([*asked, plan and _without_ids(msgspec.to_builtins(plan.timeless))]))
     except (TypeError, ValueError, RecursionError):
         # It is not JSON, and planning it will say where.
