@@ -38,6 +38,9 @@ def test_a_stash_is_advised_only_where_it_works(sender, receiver):
     receiver.write({"src": Path("lib")})
     assert "stash" not in refused(receiver, data, "local_edits").message
     (receiver.folder / "src").unlink()
+    receiver.git("add", "--intent-to-add", "lib")
+    assert "stash" not in refused(receiver, data, "local_edits").message
+    receiver.git("reset", "-q")
     receiver.follow(refused(receiver, data, "local_edits").message)
     receiver.offer(data).apply()
     assert files_in(receiver.folder) == files_in(sender.folder)

@@ -117,6 +117,17 @@ def test_what_was_staged_is_replaced_and_kept(desk, laptop):
     assert kept == ["edited", "staged"]
 
 
+def test_a_staged_file_whose_folder_became_a_file(desk, laptop):
+    desk.write({"d/e": "staged"})
+    desk.git("add", "-A")
+    shutil.rmtree(desk.folder / "d")
+    desk.write({"d": "a file now"})
+    laptop.take(desk)
+    laptop.commit({})
+    desk.take(laptop)
+    assert desk.git("status", "--short") == ""
+
+
 @pytest.mark.parametrize("rewrite", ["commit -qa --amend -m Again", "reset -q HEAD~"])
 def test_commits_that_the_laptop_rewrote(desk, laptop, rewrite):
     sent = desk.commit({"a.txt": "sent"})

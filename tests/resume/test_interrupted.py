@@ -212,3 +212,16 @@ def test_a_full_disk_is_named(tmp_path, monkeypatch, sender, receiver, command):
     monkeypatch.setenv("PATH", str(shim.parent), prepend=":")
     assert "sender" not in refused(receiver, data, "disk_full").message
     assert files_in(receiver.folder) == before
+
+
+def test_a_full_disk_is_named_where_git_gives_no_reason(monkeypatch, sender, receiver):
+    sender.write({"x.odd": "x"})
+    # As a write to a full disk does, this fails with no word of space.
+    receiver.git("config", "filter.odd.smudge", "echo 'error: unable to write file' >&2; false")
+    receiver.git("config", "filter.odd.clean", "cat")
+    receiver.git("config", "filter.odd.required", "true")
+    receiver.write({".git/info/attributes": "*.odd filter=odd\n"})
+    data, usage = sender.collect().data, shutil.disk_usage(receiver.folder)
+    assert "the disk has room" in refused(receiver, data, "git_failed").message
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=0))
+    refused(receiver, data, "disk_full")

@@ -38,6 +38,8 @@ _QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "C"
 # A partial clone and Git LFS would each ask a remote for what they lack.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_LFS_SKIP_SMUDGE": "1"}
 _NO_SPACE = re.compile(rb"No space left|Out of diskspace|quota exceeded")
+_UNWRITTEN = re.compile(rb"(?i)(?:unable to|couldn't|could not|failed to) write")
+_LITTLE_SPACE = 1 << 20
 _NOT_FETCHED = re.compile(rb"promisor remote|lazy fetching disabled")
 _UNFINISHED = {
     "rebase-apply/applying": "A `git am`",
@@ -94,7 +96,9 @@ class Git:
         return done.stdout
 
     def failure(self, command: str, done: subprocess.CompletedProcess[bytes]) -> Refusal:
-        if _NO_SPACE.search(done.stderr):
+        # git often leaves out why a write failed.
+        unwritten = _UNWRITTEN.search(done.stderr)
+        if _NO_SPACE.search(done.stderr) or (unwritten and self._is_short_of_space()):
             return _disk_full(complaint(done))
         if _NOT_FETCHED.search(done.stderr) and (remote := self.promisor()):
             return Refusal(
@@ -102,9 +106,14 @@ class Git:
                 "This partial clone lacks files that are needed, and Onward contacts no remote. "
                 f"Run `git fetch --refetch --no-filter {shlex.quote(remote)}` and try again.",
             )
+        advice = "Check that the disk has room" if unwritten else "Put that right"
         return Refusal(
-            "git_failed", f"git {command} failed ({complaint(done)}). Put that right and try again."
+            "git_failed", f"git {command} failed ({complaint(done)}). {advice} and try again."
         )
+
+    def _is_short_of_space(self) -> bool:
+        places = (self.root, tempfile.gettempdir())
+        return any(shutil.disk_usage(place).free < _LITTLE_SPACE for place in places)
 
     def text(self, *arguments: str, feed: bytes = b"") -> str:
         return self.run(*arguments, feed=feed).decode(errors="replace").removesuffix("\n")

@@ -53,7 +53,7 @@ def plan(git: Git, built: Built, header: Header, shared: Shared) -> Plan:
         with git.scratch(keep_objects=True) as scratch:
             scratch.run("read-tree", before)
             # With these entries first, a file keeps the mode that the disk cannot tell.
-            index.write(scratch, {path: Slot(paths.disk[path]) for path in replaced})
+            index.write(scratch, {path: Slot(paths.disk.get(path, "")) for path in replaced})
             index.stage(scratch, replaced)
             before = scratch.write_tree()
     return Plan(move, end, before, paths.files, paths.slots, replaced, paths.kept, dropped)
@@ -242,7 +242,12 @@ class _Paths:
         added = {path for path, (_, after) in self.slots.items() if after.entry}
         folders = {parent for path in added for parent in index.parents(path)}
         for path in self._index.keys() - self.slots.keys() if added else ():
-            if path in folders or not added.isdisjoint(index.parents(path)):
+            if path not in folders and added.isdisjoint(index.parents(path)):
+                continue
+            if path not in self._first and self._shared.had_staged(path, self._index[path].entry):
+                self.slots[path] = (self._index[path], Slot())
+                self.replaced.add(path)
+            else:
                 self.clashes.append(path)
 
     def refusal(self) -> Refusal:
@@ -263,11 +268,13 @@ class _Paths:
         folders = {
             parent for path in {*self._index, *self._first} for parent in index.parents(path)
         }
+        staged = ("diff-index", "--cached", self._start)
         new = [f"./{path}" for path in paths if path not in self._index]
         return bool(self._start) and not (
             any(self._index.get(path, Slot()).is_hidden for path in paths)
             or any((git.root / path / ".git").exists() for path in paths)
             or any((git.root / folder).is_symlink() for folder in folders)
             or git.attempt("check-ignore", "-z", "--stdin", feed=listed(new)).returncode != 1
-            or git.run("diff-files", "--name-only", "--diff-filter=A")
+            or git.run(*staged, "--ita-visible-in-index")
+            != git.run(*staged, "--ita-invisible-in-index")
         )
