@@ -41,7 +41,8 @@ _NO_SPACE = re.compile(rb"No space left|Out of diskspace|quota exceeded")
 _UNWRITTEN = re.compile(rb"(?i)(?:unable to|couldn't|could not|failed to) write")
 _LITTLE_SPACE = 1 << 20
 _NOT_FETCHED = re.compile(rb"promisor remote|lazy fetching disabled")
-_UNFINISHED = {
+# What git keeps in its own folder while each lasts.
+UNFINISHED = {
     "rebase-apply/applying": "A `git am`",
     "rebase-apply": "A rebase",
     "rebase-merge": "A rebase",
@@ -160,7 +161,7 @@ class Git:
     def unfinished(self) -> str:
         """What git has stopped in the middle of, as the start of a sentence."""
         folder = self.place("HEAD").parent
-        found = next((what for mark, what in _UNFINISHED.items() if (folder / mark).exists()), "")
+        found = next((what for mark, what in UNFINISHED.items() if (folder / mark).exists()), "")
         return found or ("A merge with conflicts" if self.run("ls-files", "--unmerged") else "")
 
     def entries(self, tree: str) -> Entries:

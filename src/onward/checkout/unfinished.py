@@ -3,20 +3,11 @@
 import contextlib
 from pathlib import Path
 
-from onward.checkout.git import Git
+from onward.checkout.git import UNFINISHED, Git
 from onward.core.refusal import Refusal
 from onward.core.text import excerpt
 
-# What git keeps in its own folder while each lasts.
-_MARKS = {
-    "rebase-merge": "A rebase",
-    "rebase-apply/applying": "A `git am`",
-    "rebase-apply": "A rebase",
-    "MERGE_HEAD": "A merge",
-    "CHERRY_PICK_HEAD": "A cherry-pick",
-    "REVERT_HEAD": "A revert",
-    "BISECT_LOG": "A bisection",
-}
+_MARKS = UNFINISHED | {"BISECT_LOG": "A bisection"}
 
 
 def unfinished(folder: Path) -> str | None:
