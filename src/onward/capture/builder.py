@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from onward.capture import outcomes, stopping, talk
+from onward.capture import outcomes, progress, stopping, talk
 from onward.capture.events import Change, Message, Plan, Request, Step, Summary
 from onward.capture.long_texts import LongTexts
 from onward.capture.paths import combined, is_outside, relative
@@ -68,9 +68,13 @@ def build(
     objective = objective or facts.get("title") or f"Continue the work that {agent} began"
     unfinished = [{"title": t, "status": "in_progress", "basis": "observed"} for t in ended.tasks]
     said = next((each.text for each in reversed(entries) if each.kind == "message"), "")
+    stop = stopping.stop(requests, entries, ended, events, project, whole)
+    is_planned = any(each["status"] != "done" for each in state["tasks"])
+    if is_planned and (age := progress.plan_age(events)):
+        stop["plan"] = age
     state |= {
         "objective": objective,
-        "stop": {"hop": hops.hop_id(1), **stopping.stop(requests, entries, ended)},
+        "stop": {"hop": hops.hop_id(1), **stop},
         "tasks": _numbered(hops.TASK, state["tasks"]) + _numbered(hops.UNFINISHED, unfinished),
         "openQuestions": _numbered(
             hops.QUESTION, [{"text": ended.question}] * bool(ended.question)
@@ -108,18 +112,23 @@ def _identity(session: Session) -> str:
 
 def _files(session: Session, project: str) -> list[Json]:
     changes: dict[str, Change] = {}
+    moves: dict[str, str] = {}
     for (folder, path, by_shell), change in session.edits:
         name = relative(path, project, folder)
         # What a command writes outside the project is scratch, or /dev/null.
         if path and not (by_shell and is_outside(name)):
             changes[name] = combined(changes.get(name), change)
+            place = session.moves.get((folder, path, by_shell)) if change == "deleted" else ""
+            moves[name] = relative(place, project, folder) if place else ""
     files = {name: {"change": how, "basis": "observed"} for name, how in changes.items()}
+    for name, place in moves.items():
+        files[name] |= {"movedTo": place} if place else {}
     # Where a format has no results, an edit is only what the agent set out to do.
     for step in session.events:
         if isinstance(step, Step) and step.outcome == "unknown":
             for path, change in step.edits:
                 if path and (name := relative(path, project, step.folder)) not in changes:
-                    files[name] = {"change": change, "basis": "agent"}
+                    files[name] = {"change": change.replace("moved", "deleted"), "basis": "agent"}
     return [{"path": name, **facts} for name, facts in files.items()]
 
 

@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from msgspec import Raw, Struct
 
-Change = Literal["added", "changed", "deleted"]
+# The place that a file was `moved` to is the next edit.
+Change = Literal["added", "changed", "deleted", "moved"]
 # `interrupted`: begun and never answered. `refused`: the user or a sandbox did not let it run.
 Outcome = Literal["passed", "failed", "unknown", "interrupted", "refused"]
 Action = Literal["", "read", "edit", "search", "fetch"]
@@ -89,8 +90,8 @@ class Step(Struct, gc=False):
 
     `edits` count only if it passed, and `output` may stay undecoded JSON, since little is kept.
     A `delegated` step is a sub-agent's: only its edits count. A command's `outcome` is its exit
-    status, which `outcomes` judges. `code` is what an edit wrote, and `above` the part of the
-    file before that place: only the names that they define are kept.
+    status, which `outcomes` judges. `code` is what an edit wrote, `old` what that replaced, and
+    `above` the part of the file before that place: little but the names that they define is kept.
     """
 
     id: str
@@ -105,6 +106,7 @@ class Step(Struct, gc=False):
     action: Action = ""
     code: str = ""
     above: str = ""
+    old: str = ""
 
 
 Event = About | Turn | Request | Message | Given | Asked | Summary | Stopped | Plan | Step

@@ -111,14 +111,18 @@ def readable(step: Step) -> str:
 
 
 def evidence(output: str, limit: int = SHOWN_CHARS) -> str:
-    """The first failures with the lines around them, then the end. `output` is redacted."""
+    """The first failure in full, then the others, then the end. `output` is redacted."""
     if len(output) <= limit:
         return output
     lines = [line[:300] for line in output.split("\n")]
-    around = {at + step for at in _failure_lines(output) for step in range(-1, 5)}
+    failures = _failure_lines(output)
+    around = sorted({at + step for at in failures for step in range(-1, 5)})
     chosen: set[int] = set()
     used = 0
-    for wanted, room in (sorted(around), limit * 0.7), (range(len(lines))[::-1], limit):
+    shares = (around[:6], 0.4), (failures, 0.7), (around, 0.8), (range(len(lines))[::-1], 1)
+    for wanted, share in shares:
+        # More room than usual is for failures, not for whatever came last.
+        room = limit * share if share < 1 else min(limit, max(SHOWN_CHARS, used + 400))
         for at in (at for at in wanted if 0 <= at < len(lines) and at not in chosen):
             if used + len(lines[at]) + 3 > room:
                 break

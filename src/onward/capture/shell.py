@@ -85,11 +85,21 @@ def looked_at(command: str) -> tuple[Action, str, list[str]]:
     return action, " ".join(patterns), files
 
 
+def prints_a_file(command: str) -> bool:
+    """Whether any part of it reads a file out, as opposed to trimming what is piped to it."""
+    simples = parse(command)
+    is_piped = [False, *("|" in each.then for each in simples)]
+    return any(
+        each.words[0] in _READERS and not piped
+        for each, piped in zip(simples, is_piped, strict=False)
+    )
+
+
 def patch_edits(patch: str) -> Edits:
     edits: list[tuple[str, Change]] = []
     for verb, path in _PATCHED.findall(f"\n{patch}"):
         if verb == "Move to" and edits:
-            edits[-1] = (edits[-1][0], "deleted")
+            edits[-1] = (edits[-1][0], "moved")
         edits.append(
             (path, "changed" if verb[0] == "U" else "deleted" if verb[0] == "D" else "added")
         )
@@ -143,4 +153,7 @@ def _written(words: list[str]) -> Iterator[tuple[str, Change]]:
     elif program == "rm" and "r" not in flags.lower() and "cached" not in flags:
         yield from ((path, "deleted") for path in names)
     elif program == "mv" and len(names) == 2:
-        yield from ((names[0], "deleted"), (names[1], "added"))
+        source, target = names
+        if posixpath.basename(target) in ("", ".", ".."):
+            target = posixpath.join(target, posixpath.basename(source))
+        yield from ((source, "moved"), (target, "added"))

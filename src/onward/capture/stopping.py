@@ -4,29 +4,23 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from onward.capture import progress
 from onward.capture.events import Asked, Event, Given, Message, Request, Step, Stopped
 from onward.capture.paths import relative
+from onward.capture.progress import ENDED
 from onward.core import passages
 from onward.core.conversation import Entry
 from onward.core.secrets import redact
 from onward.core.state import Json
-from onward.core.text import counted, excerpt
+from onward.core.text import excerpt
 
 _OBJECTIVE_CHARS = 300
 _REPLY_CHARS = 320
-_LAST_STEPS = 5
 _GO_AHEAD = re.compile(
     r"(?i)(?:\W*(?:yes|yeah|yep|ok|okay|sure|please|thanks|thank you|great|good|sounds|looks|go|on"
     r"|ahead|keep|going|carry|continue|proceed|resume|do|it|that|this|let'?s|try|again|the|work"
     r"|implement|plan|from|where|you|left|off)\b)+\W*"
 )
-_ENDED = {
-    "passed": "passed",
-    "failed": "failed",
-    "unknown": "its own exit status was not seen",
-    "refused": "was not allowed to run",
-    "interrupted": "did not finish",
-}
 _HANDS_OFF = re.compile(r"\bonward save\b|(?:stage|capture)_handoff$")
 _GIT = re.compile(r"\bgit (merge|rebase|cherry-pick|revert|pull|commit)(?![\w-])([^\n;&|]*)")
 
@@ -115,7 +109,14 @@ def _answering(entries: Sequence[Entry], start: int) -> str:
     """The agent's message before the request at `start`, if that is short enough to lean on it."""
     if start < 0 or len(entries[start].text) >= _REPLY_CHARS:
         return ""
-    before = (each for each in reversed(entries[:start]) if each.kind in ("message", "request"))
+    # The user may have corrected a short reply before the agent said anything.
+    is_short = is_go_ahead(entries[start].text)
+    before = (
+        each
+        for each in reversed(entries[:start])
+        if each.kind == "message"
+        or (each.kind == "request" and not (is_short and is_go_ahead(each.text)))
+    )
     return said.text if (said := next(before, None)) and said.kind == "message" else ""
 
 
@@ -124,6 +125,20 @@ def _latest(requests: Sequence[Json], entries: Sequence[Entry]) -> int:
     places = range(len(entries) - 1, -1, -1)
     asked = (at for at in places if entries[at].kind == "request")
     return next((at for at in asked if requests[entries[at].number - 1]["kind"] != "answer"), -1)
+
+
+def _chosen(reply: str, message: str) -> str:
+    """The item of a message's list or table that a reply such as "2" or "b)" picks."""
+    if not (key := re.fullmatch(r"#?(\d{1,2}|[A-Za-z])[.)]?", reply.strip())):
+        return ""
+    items = re.findall(rf"(?im)^[ |*#-]{{0,8}}(?:option )?{key[1]}\** *[.):|]([^|\n]+)", message)
+    return excerpt(items[0].replace("**", "").strip(), 200) if len(items) == 1 else ""
+
+
+def _asked_in(message: str) -> str:
+    question = passages.question_in(message)
+    asked = next((s for s in reversed(passages.sentences(question)) if "?" in s), question)
+    return excerpt(asked, 160)
 
 
 def objective(requests: Sequence[Json], entries: Sequence[Entry]) -> str:
@@ -137,50 +152,50 @@ def objective(requests: Sequence[Json], entries: Sequence[Entry]) -> str:
     if line.endswith("…") and (whole := re.match(r".{60,}[.!?。](?=\s)", line)):
         line = f"{whole[0]} …"
     reply = current[-1]["text"].strip()
-    question = passages.question_in(_answering(entries, _latest(requests, entries)))
-    if len(reply) >= 80 or not question:
+    answering = _answering(entries, _latest(requests, entries))
+    if chosen := _chosen(reply, answering):
+        return f"{chosen} (chosen with “{reply}”)"
+    if len(reply) >= 80 or not (asked := _asked_in(answering)):
         return line
-    asked = next((s for s in reversed(passages.sentences(question)) if "?" in s), question)
     then = f"then “{excerpt(reply)}”, " if current[1:] else ""
-    return f"{line} ({then}in reply to “{excerpt(asked, 160)}”)"
+    return f"{line} ({then}in reply to “{asked}”)"
 
 
-def stop(requests: Sequence[Json], entries: Sequence[Entry], ended: Ending) -> Json:
+def _request(requests: Sequence[Json], answering: str) -> str:
+    """A reply that takes up the agent's offer starts new work. A bare "continue" does not."""
+    texts = [passages.start_of(each["text"], 400) for each in _current(requests)]
+    if texts and (chosen := _chosen(texts[-1], answering)):
+        return f"{chosen} (the user chose this from the agent's list, with “{texts[-1]}”)"
+    if texts[1:] and (asked := _asked_in(answering)):
+        return f"{texts[1]} (in reply to “{asked}”)\nBefore that the user had asked: {texts[0]}"
+    return "\nThen the user said: ".join(texts)
+
+
+def stop(
+    requests: Sequence[Json],
+    entries: Sequence[Entry],
+    ended: Ending,
+    events: Sequence[Event],
+    project: str,
+    results: bool,
+) -> Json:
     start = _latest(requests, entries)
     steps = [each for each in entries if each.kind == "step"]
     since = [each for each in entries[start + 1 :] if each.kind == "step"]
-    texts = [passages.start_of(each["text"], 400) for each in _current(requests)]
+    answering = _answering(entries, start)
+    # A short reply leans on it. A longer one may dispute it, and what was found since counts more.
+    is_overtaken = bool(answering and since) and len(entries[start].text) >= 80
     facts = {
         "status": ended.status,
         "reason": ended.reason,
-        "request": "\nThen the user said: ".join(texts),
-        "answering": passages.ends_of(_answering(entries, start), 2_400),
-        "done": passages.start_of(_done(since), 2_000),
+        "request": _request(requests, answering),
+        "answering": passages.ends_of(answering, 400 if is_overtaken else 2_400),
+        "done": progress.done(events, entries, start, project, results),
         **_check(steps, len(since)),
         "question": ended.question,
         "git": _conflict(steps),
     }
     return {key: text for key, text in facts.items() if text}
-
-
-def _done(steps: Sequence[Entry]) -> str:
-    lines = []
-    for action, verb in ("edit", "Edited"), ("read", "Read"):
-        paths = [path for step in reversed(steps) if step.action == action for path in step.files]
-        if files := list(dict.fromkeys(paths)):
-            more = f" and {len(files) - 6} more" if files[6:] else ""
-            lines.append(f"{verb} {', '.join(files[:6])}{more}")
-    last = "; ".join(dict.fromkeys(map(_told, steps[-_LAST_STEPS:])))
-    return "\n".join([counted(len(steps), "step"), *lines, f"The last: {last}"]) if steps else ""
-
-
-def _told(step: Entry) -> str:
-    if step.action in ("edit", "read"):
-        names = f" ({', '.join(step.names[:3])})" if step.action == "edit" and step.names else ""
-        return f"{step.action} {', '.join(path.rpartition('/')[2] for path in step.files)}{names}"
-    shows = step.outcome and (step.action == "check" or step.outcome not in ("passed", "unknown"))
-    ended = f" ({_ENDED[step.outcome]})" if shows else ""
-    return f"{step.action} `{excerpt(step.text, 120)}`{ended}"
 
 
 def _check(steps: Sequence[Entry], since: int) -> Json:
@@ -195,16 +210,17 @@ def _check(steps: Sequence[Entry], since: int) -> Json:
     if not (chosen := (failed or checks)[-1:]):
         return {}
     step, notes = steps[chosen[0]], []
-    if chosen[0] < len(steps) - since:
+    if is_old := chosen[0] < len(steps) - since:
         notes.append("before the latest request")
     if chosen[0] < last_edit:
         notes.append("files were edited after it")
     if later := [steps[at] for at in checks if at > chosen[0]]:
-        notes.append(f"later, `{excerpt(later[-1].text, 120)}`: {_ENDED[later[-1].outcome]}")
+        notes.append(f"later, `{excerpt(later[-1].text, 120)}`: {ENDED[later[-1].outcome]}")
+    is_quiet = is_old or step.outcome == "passed"
     remark = f" ({'; '.join(notes)})" if notes else ""
     return {
-        "check": f"`{excerpt(step.text, 300)}`: {_ENDED[step.outcome]}{remark}",
-        "output": "" if step.outcome == "passed" else step.output,
+        "check": f"`{excerpt(step.text, 300)}`: {ENDED[step.outcome]}{remark}",
+        "output": step.output if step.outcome == "failed" or not is_quiet else "",
     }
 
 

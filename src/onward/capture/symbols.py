@@ -44,12 +44,33 @@ def edited(path: str, code: str, above: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names + defined(code)))[:_MAX_NAMES]
 
 
+def removed(path: str, old: str, new: str) -> tuple[str, ...]:
+    """What was defined in the code that an edit replaced, and is not in what it wrote."""
+    before = [] if path.endswith(_PROSE) or not old else list(dict.fromkeys(defined(old)))
+    return tuple(name for name in before[:_MAX_NAMES] if not _may_define(new, name))
+
+
+def _may_define(code: str, name: str) -> bool:
+    """Looser than `defined`: any use of the name counts, but for a call that ends its statement."""
+    calls = rf"(?m)^[ \t]*+(?:await |return |void )?(?:\w++\.)*+{re.escape(name)}\(.*\);?$"
+    return name in code and name in re.findall(r"[\w$]+", re.sub(calls, "", code))
+
+
+def is_patch(code: str) -> bool:
+    return "*** Begin Patch" in code[:200]
+
+
+def sides(patch: str) -> tuple[str, str]:
+    """The code before and after, as far as a patch shows it."""
+    code = re.sub(r"\n\*\*\*[^\n]*", "", f"\n{patch}")
+    old, new = re.sub(r"\n\+[^\n]*", "", code), re.sub(r"\n-[^\n]*", "", code)
+    return _HUNK.sub("\n", old), _HUNK.sub("\n", new)
+
+
 def patched(patch: str) -> dict[str, str]:
-    """Each file's part of a patch, as code."""
+    """Each file's part of a patch."""
     parts = re.split(r"\n\*\*\* (?:Add|Update) File: ([^\r\n]+)", patch)
-    return {
-        path: _HUNK.sub("\n", part) for path, part in zip(parts[1::2], parts[2::2], strict=True)
-    }
+    return dict(zip(parts[1::2], parts[2::2], strict=True))
 
 
 def shown(path: str, output: str) -> tuple[str, ...]:

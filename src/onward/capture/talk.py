@@ -10,7 +10,7 @@ from onward.capture.events import Event, Given, Message, Plan, Request, Step, St
 from onward.capture.paths import named_in, relative
 from onward.capture.turns import Session
 from onward.core import passages
-from onward.core.conversation import NAME, Entry
+from onward.core.conversation import CUT, NAME, Entry
 from onward.core.secrets import Finding, find, redact
 
 MAX_TEXT_CHARS = 20_000
@@ -18,7 +18,7 @@ _FETCHED_CHARS = 8_000
 _COMMAND_CHARS = 600
 # A text is redacted before it is cut, and this far past the cut, so that no secret is halved.
 _MARGIN = 8_000
-_OUTPUT_CHARS = {"failed": outcomes.SHOWN_CHARS, "unknown": 500}
+_OUTPUT_CHARS = {"failed": 1_800, "unknown": 500}
 _BATCH = 64
 _POINTER = re.compile(r"https?://([^\s)>\"'#]+)|\b([A-Z]{2,}-\d+)\b|(?:#|\b(?i:pr|issue) ?)(\d+)")
 _POINTS_AT = re.compile(r"(?i)\b(?:issue|ticket|comment|review|feedback|pr|thread|link|doc)s?\b")
@@ -26,6 +26,7 @@ _FETCHES = re.compile(r"\b(?:curl|wget|(?:gh|glab) (?:api|(?:pr|mr|issue) view))
 _GIT_WRITE = re.compile(
     r"\bgit (?:merge|rebase|cherry-pick|revert|pull|commit)(?![\w-])|gh pr create"
 )
+_SKILL_FOLDER = re.compile(r"\ABase directory for this skill: .*\s+(?=\S)")
 _GAP = "The earliest steps or messages of this very long session. All its requests are here."
 
 
@@ -36,10 +37,7 @@ def entries(
 
     `counted` holds the `id` of each event whose secrets are in `findings` already.
     """
-    project, events = session.about.folder or "", list(session.events)
-    # What has not ended would have to be stored again once it has. Where it stopped names it.
-    while events and isinstance(events[-1], Step) and events[-1].outcome == "interrupted":
-        events.pop()
+    project, events = session.about.folder or "", ended(session.events)
     drafts: list[tuple[Entry, int, bool]] = [(Entry(1, "gap", _GAP), 200, True)] * session.dropped
     number, asked, planned = 0, "", set[str]()
     for event in events:
@@ -59,7 +57,7 @@ def entries(
         has_secret = find("\n\n".join(_texts(entry) for entry, limit, _ in batch if limit))
         for entry, limit, is_counted in batch:
             if has_secret and limit:
-                entry = _redacted(entry, [] if is_counted else findings)
+                entry = redacted(entry, [] if is_counted else findings)
             if entry.output or 0 < limit < len(entry.text):
                 output = outcomes.evidence(entry.output, _OUTPUT_CHARS.get(entry.outcome, 200))
                 entry = replace(entry, text=_cut(entry.text, limit), output=output)
@@ -67,13 +65,20 @@ def entries(
     return result
 
 
+def ended(events: Sequence[Event]) -> list[Event]:
+    """What has not ended would have to be stored again once it has. Where it stopped names it."""
+    kept = list(events)
+    while kept and isinstance(kept[-1], Step) and kept[-1].outcome == "interrupted":
+        kept.pop()
+    return kept
+
+
 def _texts(entry: Entry) -> str:
-    return "\n\n".join(
-        (entry.text, entry.source, entry.output, *entry.files, *entry.names, *entry.mentions)
-    )
+    names = (*entry.files, *entry.names, *entry.mentions, *entry.removed)
+    return "\n\n".join((entry.text, entry.source, entry.output, *names))
 
 
-def _redacted(entry: Entry, findings: list[Finding]) -> Entry:
+def redacted(entry: Entry, findings: list[Finding]) -> Entry:
     def clean(text: str) -> str:
         text, removed = redact(text, f"the {NAME}") if text else ("", [])
         findings.extend(removed)
@@ -87,11 +92,12 @@ def _redacted(entry: Entry, findings: list[Finding]) -> Entry:
         files=tuple(map(clean, entry.files)),
         names=tuple(map(clean, entry.names)),
         mentions=tuple(map(clean, entry.mentions)),
+        removed=tuple(map(clean, entry.removed)),
     )
 
 
 def _cut(text: str, limit: int) -> str:
-    return str(text) if len(text) <= limit else f"{passages.start_of(text, limit)}\n[cut here]"
+    return str(text) if len(text) <= limit else f"{passages.start_of(text, limit)}\n{CUT}"
 
 
 def _drafts(
@@ -100,16 +106,24 @@ def _drafts(
     """The event's entries, each with the length that its text may have."""
     match event:
         case Step():
-            yield from ((entry, _COMMAND_CHARS) for entry in _step(event, project))
+            yield from ((entry, _COMMAND_CHARS) for entry in step_entries(event, project))
             if _is_pointed_at(event, asked) and (text := outcomes.readable(event)):
                 source = event.command or f"{event.tool} {event.target}".strip()
                 yield Entry(1, "fetched", text, source=source.partition("\n")[0]), _FETCHED_CHARS
         case Message():
-            yield Entry(1, "message", event.text), MAX_TEXT_CHARS
+            # Codex gives a plan as a record of its own, and again within its message.
+            before, _, rest = event.text.partition("<proposed_plan>")
+            plan, _, after = rest.partition("</proposed_plan>")
+            is_copy = plan and plan.strip() in planned
+            if text := (before + after).strip() if is_copy else event.text:
+                yield Entry(1, "message", text), MAX_TEXT_CHARS
         case Summary():
             yield Entry(1, "summary", event.text), MAX_TEXT_CHARS
         case Given():
-            yield Entry(1, event.kind, event.text, source=event.source), MAX_TEXT_CHARS
+            if event.kind == "plan":
+                planned.add(event.text.strip())
+            text = _SKILL_FOLDER.sub("", event.text)
+            yield Entry(1, event.kind, text, source=event.source), MAX_TEXT_CHARS
         case Stopped():
             yield Entry(1, "stopped", event.reason), _COMMAND_CHARS
         case Plan():
@@ -129,7 +143,7 @@ def _is_pointed_at(step: Step, asked: str) -> bool:
     return any(each in where for each in pointers) or (is_prose and bool(_POINTS_AT.search(asked)))
 
 
-def _step(step: Step, project: str) -> Iterator[Entry]:
+def step_entries(step: Step, project: str) -> Iterator[Entry]:
     if step.command:
         yield _command(step, project)
     elif step.outcome != "passed":
@@ -140,13 +154,13 @@ def _step(step: Step, project: str) -> Iterator[Entry]:
         reason = output.partition("\n")[0]
         yield Entry(1, "step", f"{step.tool} {names}".strip(), 0, "", "use", step.outcome, reason)
     elif step.edits:
-        parts = symbols.patched(step.code) if "*** Begin Patch" in step.code[:200] else {}
+        parts = symbols.patched(step.code) if symbols.is_patch(step.code) else {}
         parts = {relative(path, project, step.folder): code for path, code in parts.items()}
         for path, _ in step.edits:
             name = relative(path, project, step.folder)
-            code = parts.get(name, "") if parts else step.code
-            touched = symbols.edited(name, code, step.above)
-            yield Entry(1, "step", action="edit", files=(name,), names=touched)
+            old, new = symbols.sides(parts.get(name, "")) if parts else (step.old, step.code)
+            touched, gone = symbols.edited(name, new, step.above), symbols.removed(name, old, new)
+            yield Entry(1, "step", action="edit", files=(name,), names=touched, removed=gone)
     elif step.action == "read" and step.target:
         yield _read(
             (relative(step.target, project, step.folder),), outcomes.readable(step), project

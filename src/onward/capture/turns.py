@@ -35,7 +35,7 @@ _CODE_CHARS = 24_000
 
 
 class _Turn:
-    __slots__ = ("after", "edits", "events", "plans")
+    __slots__ = ("after", "edits", "events", "moves", "plans")
 
     def __init__(self, after: "_Turn | None") -> None:
         self.after = after
@@ -43,10 +43,11 @@ class _Turn:
         self.events: dict[int, Event] = {}
         self.plans: list[Plan] = []
         self.edits: dict[tuple[str, str, bool], Change] = {}
+        self.moves: dict[tuple[str, str, bool], str] = {}
 
 
 class Session(NamedTuple):
-    """`edits` are by (folder, path, whether a command made it). Nothing is redacted yet.
+    """`edits` and `moves` are by (folder, path, whether a command made it). Nothing is redacted.
 
     `opening` is the first thing that was ever asked, `briefing` names what `onward resume` gave
     the agent, and `dropped` says whether early steps or messages are missing from `events`.
@@ -56,6 +57,7 @@ class Session(NamedTuple):
     events: list[Event]
     plans: list[Plan]
     edits: list[tuple[tuple[str, str, bool], Change]]
+    moves: dict[tuple[str, str, bool], str]
     opening: str
     briefing: str
     rewound: int
@@ -144,8 +146,12 @@ class Turns:
         turn = self._turn
         if step.outcome == "passed":
             by_shell = bool(step.command)
-            for path, change in shell.command_edits(step.command) if by_shell else step.edits:
+            edits = shell.command_edits(step.command) if by_shell else step.edits
+            for at, (path, change) in enumerate(edits, 1):
                 key = (step.folder, path, by_shell)
+                if change in ("moved", "deleted"):
+                    is_moved = change == "moved" and at < len(edits)
+                    turn.moves[key], change = edits[at][0] if is_moved else "", "deleted"
                 turn.edits[key] = combined(turn.edits.get(key), change)
         if step.delegated:
             return
@@ -157,7 +163,7 @@ class Turns:
             step.output = both_ends(step.output, _OUTPUT_BYTES // 2)
         elif isinstance(step.output, Raw):
             step.output = step.output.copy()
-        step.code = step.code[:_CODE_CHARS]
+        step.code, step.old = step.code[:_CODE_CHARS], step.old[:_CODE_CHARS]
         if step.id and (earlier := self._step_numbers.get(step.id, -1)) in turn.events:
             turn.events[earlier] = step
             return
@@ -179,6 +185,7 @@ class Turns:
             [event for turn in turns for event in turn.events.values()],
             [plan for turn in turns for plan in turn.plans],
             [edit for turn in turns for edit in turn.edits.items()],
+            {key: path for turn in turns for key, path in turn.moves.items()},
             self._opening,
             self._briefing,
             sum(isinstance(event, Request) for turn in rewound for event in turn.events.values()),

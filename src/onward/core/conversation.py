@@ -18,6 +18,8 @@ NAME = "conversation"
 FORMAT = "onward-conversation"
 FORMAT_VERSION = 1
 MEDIA_TYPE = "application/vnd.onward.conversation+jsonl"
+# Ends a text that capture did not keep whole.
+CUT = "[cut here]"
 # Every so many parts become one, so that their list stays short however often it is saved.
 _FOLD = 16
 _PART_BYTES = 8 << 20
@@ -41,6 +43,7 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     files: tuple[str, ...] = ()
     names: tuple[str, ...] = ()
     mentions: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
 
 
 class Part(NamedTuple):
@@ -160,6 +163,7 @@ def text_of(entry: Entry) -> str:
     lines = [
         " ".join(filter(None, [entry.action, entry.text, ", ".join(entry.files)])) + outcome,
         f"defines {', '.join(entry.names)}" if entry.names else "",
+        f"removes {', '.join(entry.removed)}" if entry.removed else "",
         f"mentions {', '.join(entry.mentions)}" if entry.mentions else "",
         entry.output,
     ]

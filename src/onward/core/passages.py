@@ -45,6 +45,16 @@ def ends_of(text: str, limit: int) -> str:
     return f"{start_of(text, limit * 2 // 3)}\n{end_of(text, limit // 3 - 1)}"
 
 
+def lines_of(text: str) -> set[str]:
+    return {line.strip() for line in text.split("\n")}
+
+
+def repeats(text: str, known: set[str]) -> bool:
+    """Whether three quarters of it are lines that are `known`."""
+    lines = [line.strip() for line in text.split("\n")]
+    return 4 * sum(len(line) for line in lines if line in known) >= 3 * sum(map(len, lines))
+
+
 def question_in(message: str) -> str:
     """What a message asks as it closes, with any options that follow. Empty if it asks nothing."""
     paragraphs = _FENCED.sub("", message[-6_000:]).strip().split("\n\n")

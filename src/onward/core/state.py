@@ -74,6 +74,7 @@ class Request(Item, total=False):
 class File(Item, total=False):
     path: Required[Name]
     change: Literal["added", "changed", "deleted"]
+    movedTo: Annotated[Text, about("Where it went, if it was deleted by a move.")]
 
 
 class Command(Item, total=False):
@@ -115,6 +116,7 @@ class Stop(TypedDict, total=False):
     done: Annotated[Text, about("What was done since that request.")]
     check: Annotated[Text, about("The latest check or error, and how it ended.")]
     output: Text
+    plan: Annotated[Text, about("A warning that the work has overtaken the agent's plan.")]
     question: Annotated[Text, about("What the user has yet to answer.")]
     git: Annotated[Text, about("An unfinished merge, rebase or the like.")]
 

@@ -171,6 +171,8 @@ def finished(call: Block, result: Block, record: Record) -> Iterator[Event]:
         step.edits = ((step.target, "added" if b"File created" in opening else "changed"),)
         several = "\n".join(string(each.get("new_string")) for each in events.objects(given.edits))
         step.code = string(given.new_string, given.content, several)
+        replaced = "\n".join(string(each.get("old_string")) for each in events.objects(given.edits))
+        step.old = replaced or (text_of(given.old_string) if given.old_string else "")
         step.above = _above(record, given.old_string)
     if call.name not in _BOOKKEEPING:
         yield step

@@ -93,7 +93,7 @@ def edits_of(changes: dict[str, _Change]) -> Iterator[tuple[str, events.Change]]
     for path, change in changes.items():
         kind = "add" if change.add else "delete" if change.delete else change.type
         if moved := (change.update or change).move_path:
-            yield from ((path, "deleted"), (moved, "added"))
+            yield from ((path, "moved"), (moved, "added"))
         else:
             yield path, _CHANGES.get(kind, "changed")
 

@@ -173,6 +173,7 @@ class _Session:
             if tool in ("create", "edit"):
                 step.edits = ((step.target, _CHANGES[tool]),)
                 step.code = string(given.get("file_text"), given.get("new_str"))
+                step.old = string(given.get("old_str"))
         self.calls[key] = step, given
 
     def _end(self, step: Step, given: Json, data: _Data) -> Iterator[Event]:

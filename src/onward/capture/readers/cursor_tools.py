@@ -61,6 +61,7 @@ def step_of(key: str, tool: str, arguments: Any) -> Step:
         step.edits = patch_edits(step.code)
     elif tool in _EDITS:
         step.code = string(*map(given.get, ("new_string", "contents", "code_edit")))
+        step.old = string(given.get("old_string"))
         step.edits = ((step.target, "changed"),)
     elif tool in ("Delete", "delete_file"):
         step.edits = ((step.target, "deleted"),)

@@ -36,6 +36,7 @@ class _Arguments(Struct, gc=False):
     prompt: Any = None
     name: Any = None
     content: Any = None
+    old_string: Any = None
     new_string: Any = None
 
 
@@ -155,7 +156,7 @@ def _call(call: _Call) -> Iterator[Event]:
     if call.name in ("write_file", "replace"):
         written = _WRITTEN.search(bytes(memoryview(output)[:1000]))
         step.edits = ((step.target, "added" if written and written[1] else "changed"),)
-        step.code = string(given.new_string, given.content)
+        step.code, step.old = string(given.new_string, given.content), string(given.old_string)
         if written:
             step.output = string(loosely(b'"%b"' % written[2]))
     if call.name != "write_todos":

@@ -137,6 +137,7 @@ def _tool(part: _Part) -> Iterator[Event]:
         step.target = string(*map(given.get, ("filePath", "pattern", "url", "description")))
         step.action = events.action_of(part.tool, _ACTIONS)
         step.code = string(*map(given.get, ("newString", "content", "patchText")))
+        step.old = string(given.get("oldString"))
         # It reads folders too.
         if b"<type>directory" in bytes(memoryview(state.output)[:600]):
             step.action = ""

@@ -20,6 +20,7 @@ class _Arguments(Struct, gc=False):
     pattern: Any = None
     url: Any = None
     content: Any = None
+    oldText: Any = None
     newText: Any = None
     edits: Any = None
 
@@ -83,6 +84,9 @@ def _step(call: _Block) -> Step:
         step.edits = ((step.target, "changed"),)
         step.code = string(given.content, given.newText) or "\n".join(
             string(each.get("newText")) for each in events.objects(given.edits)
+        )
+        step.old = string(given.oldText) or "\n".join(
+            string(each.get("oldText")) for each in events.objects(given.edits)
         )
     return step
 

@@ -189,11 +189,12 @@ def _edit(part: Json, tool: Json) -> Step:
     step = Step("", "edit", outcome="passed", delegated=bool(tool.get("subAgentInvocationId")))
     is_new = tool.get("toolId") == "copilot_createFile"
     change = _EDIT_KINDS.get(string(part.get("editKind")), "added" if is_new else "changed")
-    edits: list[tuple[Any, events.Change]] = [(part.get("originalUri"), "deleted")]
+    edits: list[tuple[Any, events.Change]] = [(part.get("originalUri"), "moved")]
     edits.append((part.get("uri"), change))
     if part.get("kind") == "workspaceEdit":
         for each in objects(part.get("edits")):
-            edits += [(each.get("oldResource"), "deleted"), (each.get("newResource"), "added")]
+            old, new = each.get("oldResource"), each.get("newResource")
+            edits += [(old, "moved" if new else "deleted"), (new, "added")]
     elif isinstance(groups := part.get("edits"), list):
         step.code = "\n".join(string(e.get("text")) for group in groups for e in objects(group))
     step.edits = tuple((path_of(uri), change) for uri, change in edits if uri)

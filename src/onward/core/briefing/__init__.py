@@ -62,7 +62,7 @@ def brief(
     head = _head(facts, room)
     offers = list(
         chain(
-            written.stop(state),
+            written.stop(state, conversation),
             written.sections(state, conversation),
             requests.offers(state, conversation),
             findings.offers(state, conversation),
@@ -91,7 +91,9 @@ def _head(facts: Sequence[str], room: int) -> str:
 
 def _closing(fitted: Fitted, has_talk: bool, link: str, surface: Surface, room: int) -> str:
     missing = [f"{noun} ({n:,})" for name, _, noun in _SECTIONS if (n := fitted.missing[name])]
-    if shortened := fitted.shortened.total():
+    if texts := fitted.shortened["findings"]:
+        missing.append(f"the rest of fetched pages, skills or other long texts ({texts:,})")
+    if shortened := fitted.shortened.total() - texts:
         missing.append(f"parts of other items ({shortened:,})")
     if not (missing or has_talk):
         return "\nNothing was left out.\n"

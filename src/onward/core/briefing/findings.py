@@ -21,8 +21,10 @@ _PASSAGE_CHARS = 420
 # Enough for any budget that a model can read. Search reaches the rest.
 _MAX_PASSAGES = 4_000
 _KINDS = {"message": 1.0, "report": 0.8, "plan": 0.6, "fetched": 0.7, "instructions": 0.35}
-# Such a text is mostly boilerplate, or can be had again.
-_OPENINGS = {"instructions": 3, "fetched": 10}
+# How many passages a skill's text gets while its turn lasts. It is mostly boilerplate.
+_INSTRUCTIONS = 3
+# A fetched text can be had again, so past this many passages it only takes room that is left.
+_FETCHED = 10
 _NAME = re.compile(
     r"(?<![\w.-])(?:[\w-]{1,60}\.[a-z]{1,5}\b|\w{0,60}(?:[a-z][A-Z]|[A-Za-z]_[A-Za-z])\w*)", re.A
 )
@@ -38,13 +40,15 @@ class _Passage(NamedTuple):
     """`offer.rank` is yet to be set."""
 
     offer: Offer
+    text: str
     weight: float
     names: frozenset[str]
     concludes: bool
+    can_wait: bool
 
 
 def offers(state: Json, entries: Sequence[Entry]) -> Iterator[Offer]:
-    found = list(_passages(state, entries))[-_MAX_PASSAGES:]
+    found = _without_repeats(state, entries, list(_passages(state, entries))[-_MAX_PASSAGES:])
     named = {name for each in state.get("requests", ()) for name in _NAME.findall(each["text"])}
     named |= {path.rpartition("/")[2] for entry in entries for path in entry.files}
 
@@ -70,9 +74,29 @@ def offers(state: Json, entries: Sequence[Entry]) -> Iterator[Offer]:
         order += 1
         rank = ranks.FINDINGS if is_news or passage.weight > 0.5 else ranks.REMAINDER
         rank = ranks.BACKGROUND if is_narration else rank
+        rank = ranks.REMAINDER if passage.can_wait else rank
         rank, share = (ranks.CONCLUSIONS, 0.7) if passage.concludes else (rank, 0.97)
         yield passage.offer._replace(rank=rank + order / (len(found) + 1), share=share)
     yield from _of_hops_without_conversation(state, entries)
+
+
+def _without_repeats(
+    state: Json, entries: Sequence[Entry], found: Sequence[_Passage]
+) -> list[_Passage]:
+    """Of a plan or a table that was written out several times, the latest copy."""
+    approved = {
+        str(each.get("id")) for each in state.get("requests", ()) if each.get("kind") == "plan"
+    }
+    known: set[str] = set()
+    for entry in entries:
+        if entry.kind == "request" and requests.id_of(entry) in approved:
+            known |= passages.lines_of(_compact(entry.text))
+    kept = []
+    for passage in reversed(found):
+        if not passages.repeats(passage.text, known):
+            kept.append(passage)
+            known |= passages.lines_of(passage.text)
+    return kept[::-1]
 
 
 def _is_narration(text: str) -> bool:
@@ -89,10 +113,12 @@ def _passages(state: Json, entries: Sequence[Entry]) -> Iterator[_Passage]:
     agents, numbers = hops.agents_of(state), requests.numbers(state)
     stop = state.get("stop", {})
     last = passages.ends_of(parts_of(state.get("summary", "")).message, LAST_MESSAGE_CHARS)
-    shown = _compact(f"{last}\n{stop.get('answering', '')}")
+    shown = _compact(f"{last}\n{stop.get('answering', '')}\n{stop.get('done', '')}")
     closing = _closing(entries)
     turns: dict[int, tuple[int, str]] = {}
     seen: set[str] = set()
+    last_request = max((n for n, each in enumerate(entries) if each.kind == "request"), default=0)
+    last_plan = max((n for n, e in enumerate(entries) if e.kind == "plan" and e.source), default=0)
     for index, entry in enumerate(entries):
         who = f" ({hops.label(entry.hop, agents)})" if len(agents) > 1 else ""
         if entry.kind == "request" and (number := numbers.get(requests.id_of(entry))):
@@ -108,18 +134,26 @@ def _passages(state: Json, entries: Sequence[Entry]) -> Iterator[_Passage]:
             continue
         label = "" if entry.kind == "message" else f"{conversation.speaker(entry)}: "
         pieces = passages.split(_compact(entry.text), _PASSAGE_CHARS)
-        for at, text in enumerate(pieces[: _OPENINGS.get(entry.kind)]):
+        count = len(pieces)
+        if entry.kind == "instructions":
+            count = _INSTRUCTIONS if index > last_request else 1
+        elif entry.kind == "plan" and index < last_plan:
+            count = 1
+        for at, text in enumerate(pieces[:count]):
             if entry.kind == "message" and text in shown:
                 continue
             opens = at == 0 and (index in closing or entry.kind != "message")
             more = (1.5 if index in closing else 1) * (1.4 if _LEARNED.search(text) else 1)
             short = label if at == 0 or not label else f"({entry.kind}, continued) "
             line = bullet(short + ("… " if at and not label else "") + text)
+            is_cut = at + 1 == count < len(pieces) or text.endswith(conversation.CUT)
             yield _Passage(
-                Offer(0, "findings", (turn, index, at), line, lead=lead),
+                Offer(0, "findings", (turn, index, at), line, not is_cut, lead=lead),
+                text,
                 weight * more / (1 + at / 12),
                 frozenset(_NAME.findall(text)),
                 opens,
+                entry.kind == "fetched" and at >= _FETCHED,
             )
 
 

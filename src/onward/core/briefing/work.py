@@ -14,9 +14,10 @@ from onward.core.state import Json
 from onward.core.text import excerpt
 
 _SHARE = 0.85
-_LEADS = 75
+_LEADS = 45
 _SEARCHES = 20
 _COMMANDS = 30
+_RECENT_COMMANDS = 8
 _LOOKS = re.compile(
     r"(?:cd \S+ && )?(?:ls|pwd|find|cat|which|git (?:-C \S+ )?(?:status|diff|log|branch))\b"
 )
@@ -29,6 +30,7 @@ class _File:
     last: int = -1
     edited: dict[str, None] = field(default_factory=dict)
     seen: dict[str, None] = field(default_factory=dict)
+    removed: dict[str, None] = field(default_factory=dict)
 
 
 def _change(file: Json) -> str:
@@ -48,6 +50,11 @@ def files(state: Json, entries: Sequence[Entry]) -> Iterator[Offer]:
                 # Inserted anew, so that the latest are last.
                 names.pop(name, None)
                 names[name] = None
+                file.removed.pop(name, None)
+            for name in entry.removed if len(entry.files) == 1 else ():
+                file.edited.pop(name, None)
+                file.seen.pop(name, None)
+                file.removed[name] = None
     folders = {posixpath.dirname(path) for path in known}
     places = {path: n for n, path in enumerate(sorted({*known, *folders}))}
     yield from _mentioned(entries, known)
@@ -55,6 +62,7 @@ def files(state: Json, entries: Sequence[Entry]) -> Iterator[Offer]:
         file, (folder, name) = known[path], posixpath.split(path)
         edited = list(file.edited)
         seen = [each for each in file.seen if each not in file.edited]
+        removed = list(file.removed)[-6:]
         first = ranks.CHANGED_FILES if file.change else ranks.MAP
         lengths = [
             (first, edited[-4:], []),
@@ -64,6 +72,7 @@ def files(state: Json, entries: Sequence[Entry]) -> Iterator[Offer]:
         for rank, touched, shown in lengths:
             parts = [f"{name or folder} ({file.change or 'read'})"]
             parts += [f"edits touched {', '.join(touched)}"] if touched else []
+            parts += [f"edits removed {', '.join(removed)}"] if removed else []
             parts += [f"has {', '.join(shown)}"] if shown else []
             yield Offer(
                 ranks.newest_first(rank, index, len(known)),
@@ -74,6 +83,12 @@ def files(state: Json, entries: Sequence[Entry]) -> Iterator[Offer]:
                 _SHARE,
                 f"In {excerpt(folder or '.', 300)}/",
             )
+
+
+def _change(file: Json) -> str:
+    if file.get("change") == "deleted" and (place := file.get("movedTo")):
+        return f"moved to {excerpt(str(place), 300)}"
+    return str(file.get("change", "changed"))
 
 
 def _mentioned(entries: Sequence[Entry], known: Collection[str]) -> Iterator[Offer]:
@@ -124,16 +139,20 @@ def commands(state: Json, entries: Sequence[Entry]) -> Iterator[Offer]:
     latest = {(each.action, each.text): n for n, each in enumerate(steps)}
     order = sorted(latest.values())
     ran = [n for n in order if _is_telling(steps[n])][-_COMMANDS:]
+    shown = passages.lines_of(str(state.get("stop", {}).get("output", "")))
     for index, at in enumerate(ran):
         step = steps[at]
         matters = step.action == "check" or step.outcome in ("failed", "refused")
-        is_recent = len(ran) - index <= 8
+        is_recent = len(ran) - index <= _RECENT_COMMANDS
+        if not (matters or is_recent):
+            continue
         rank = ranks.MAP if matters and is_recent else ranks.BACKGROUND
         stale = ", before later edits" if step.action == "check" and at < last_edit else ""
         outcome = f": {_OUTCOMES.get(step.outcome, step.outcome)}{stale}" if matters else ""
+        outcome = outcome or (": succeeded" if step.outcome == "passed" else "")
         line = f"`{excerpt(step.text, 160)}`{outcome}"
         shows = step.output and step.outcome == "failed" and at > last_edit
-        shows = shows and step.output != state.get("stop", {}).get("output")
+        shows = shows and not passages.repeats(step.output, shown)
         for each, text in (
             (rank, line),
             (ranks.BACKGROUND, _with_output(line, step) if shows else line),

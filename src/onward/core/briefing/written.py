@@ -9,6 +9,7 @@ from onward.core.conversation import Entry
 from onward.core.render import fenced
 from onward.core.state import SECTIONS, Json
 from onward.core.summaries import parts_of
+from onward.core.text import counted
 
 LAST_MESSAGE_CHARS = 3_500
 _DETAILS = {"decisions": "rationale", "ruledOut": "reason", "sources": "url"}
@@ -23,7 +24,7 @@ _LISTS = {
 _DOCUMENT_PASSAGE_CHARS = 500
 
 
-def stop(state: Json) -> Iterator[Offer]:
+def stop(state: Json, entries: Sequence[Entry]) -> Iterator[Offer]:
     facts = {key: str(value) for key, value in state.get("stop", {}).items()}
     hop = hops.hop_of({"id": facts.get("hop")})
     who = hops.label(hop, hops.agents_of(state))
@@ -31,16 +32,18 @@ def stop(state: Json) -> Iterator[Offer]:
     if said and passages.start_of(said, 200)[:-1] in facts.get("answering", ""):
         said = ""
     output = facts.get("output", "")
+    later = _steps_after_last_message(entries, hop)
+    when = f"; {counted(later, 'step')} came after it" if later else ""
     lines = [
         ("The request being worked on", facts.get("request"), 300, 1_000),
         (f"Why it ended ({who})", facts.get("reason"), 300, 1_000),
         ("Unfinished in git", facts.get("git"), 300, 1_000),
         ("Waiting for the user's answer to", facts.get("question"), 400, 1_000),
         ("Before that request the agent had said", facts.get("answering"), 300, 2_500),
-        ("Done since that request", facts.get("done"), 300, 2_000),
+        ("Done since that request", facts.get("done"), 300, 4_000),
         ("The latest check or error", facts.get("check"), 300, 1_000),
         ("Its output", output, 300, 2_000),
-        ("The agent's last message (its own claim)", said, 400, LAST_MESSAGE_CHARS),
+        (f"The agent's last message (its own claim{when})", said, 400, LAST_MESSAGE_CHARS),
     ]
     for index, (label, text, short, long) in enumerate(lines):
         if not (text := (text or "").strip()):
@@ -56,9 +59,16 @@ def stop(state: Json) -> Iterator[Offer]:
             yield Offer(rank, "stop", (index,), bullet(f"{label}:{body}"), shown == text, share)
 
 
+def _steps_after_last_message(entries: Sequence[Entry], hop: int) -> int:
+    kinds = [each.kind for each in reversed(entries) if each.hop == hop]
+    return kinds[: kinds.index("message")].count("step") if "message" in kinds else 0
+
+
 def sections(state: Json, entries: Sequence[Entry]) -> Iterator[Offer]:
     for name, rank in _LISTS.items():
         yield from _items(state, name, rank)
+    if age := state.get("stop", {}).get("plan"):
+        yield Offer(ranks.STOP_DETAIL, "tasks", (-1,), bullet(passages.start_of(str(age), 300)))
     summary = parts_of(state.get("summary", ""))
     objective = state.get("objective", "")
     if objective != state.get("capture", {}).get("derivedObjective") or "stop" not in state:
