@@ -35,6 +35,8 @@ class _File:
 
 def _change(file: Json) -> str:
     change = str(file.get("change", "changed"))
+    if change == "deleted" and (place := file.get("movedTo")):
+        change = f"moved to {excerpt(str(place), 300)}"
     is_attempt = hops.hop_of(file) and file.get("basis") == "agent"
     return f"{change}, but the result was not seen" if is_attempt else change
 
@@ -83,12 +85,6 @@ def files(state: Json, entries: Sequence[Entry]) -> Iterator[Offer]:
                 _SHARE,
                 f"In {excerpt(folder or '.', 300)}/",
             )
-
-
-def _change(file: Json) -> str:
-    if file.get("change") == "deleted" and (place := file.get("movedTo")):
-        return f"moved to {excerpt(str(place), 300)}"
-    return str(file.get("change", "changed"))
 
 
 def _mentioned(entries: Sequence[Entry], known: Collection[str]) -> Iterator[Offer]:
