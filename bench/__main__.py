@@ -21,6 +21,7 @@ TOPICS = [
     "versions",
     "capture",
     "fidelity",
+    "hooks",
     "redaction",
     "spaces",
     "page",

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from onward.capture import blocks, documents, note_logs, note_topics, notes, plain_notes
-from onward.cli.main import onward
+from onward.cli.root import onward
 from onward.core.operations import OPERATIONS, Operations
 from onward.core.schema import schema_of
 from onward.core.secret_rules import RULES

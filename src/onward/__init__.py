@@ -4,7 +4,8 @@ The names here are the whole public API; the modules below this package are not 
 """
 
 import importlib
-from typing import TYPE_CHECKING
+
+TYPE_CHECKING = False  # `typing` takes longer to import than a hook may
 
 if TYPE_CHECKING:
     from onward.api.blocking import Client

@@ -7,7 +7,7 @@ import json
 from click.testing import CliRunner
 from playwright.sync_api import expect
 
-from onward.cli.main import onward
+from onward.cli.root import onward
 from onward.client.device import Device
 from onward.client.log import Log
 from onward.client.spaces import finding

@@ -7,7 +7,7 @@ import psycopg
 import pytest
 from click.testing import CliRunner
 
-from onward.cli.main import onward
+from onward.cli.root import onward
 from onward.core.wire import NewSlot, Sealed
 from tests.refusals import refused
 from tests.relay.support import ALL, Database, Load, create, entry, until

@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from onward.agents import PROGRAMS
 from onward.agents.setup import jsonc
 from onward.capture.readers import FORMATS
-from onward.cli.main import COMMANDS, onward
+from onward.cli.main import COMMANDS
+from onward.cli.root import onward
 from onward.tools.table import tools_on
 from tests.mcp_agent import Agent
 from tests.resume.support import files_in

@@ -233,9 +233,19 @@ class Contribute(OnHandoff, kw_only=True):
             **more,
         )
 
+    async def unsealed(self, reader: Reader) -> tuple[Json, Head, list[bytes]]:
+        """The new version's state, head and parts, for a caller that appends it later."""
+        new = await self._next(reader)
+        if isinstance(new, Entry):
+            raise Refusal("no_change", f"Version {new.seq} is this contribution already.")
+        return new.applied.state, self._head(new), new.parts
+
     async def _append(self, device: Device, log: Log, new: _Next) -> Written:
+        return await log.append(device.actor, new.current.entry.seq + 1, self._head(new), new.parts)
+
+    def _head(self, new: _Next) -> Head:
         changes = changes_between(new.current.state, new.applied.state)
-        head = Head(
+        return Head(
             KIND,
             parent=new.current.entry.hash,
             note=self.note,
@@ -243,7 +253,6 @@ class Contribute(OnHandoff, kw_only=True):
             changed=tuple(dict.fromkeys(change["section"] for change in changes)),
             reasons=tuple(new.applied.reasons),
         )
-        return await log.append(device.actor, new.current.entry.seq + 1, head, new.parts)
 
 
 class Retain(OnHandoff, kw_only=True):

@@ -12,7 +12,7 @@ from onward.capture.merge import hop_for, merged, merged_conversation
 from onward.checkout import workspace
 from onward.client import attachments
 from onward.client.device import Device
-from onward.client.handoffs import reading
+from onward.client.handoffs import Reader, reading
 from onward.client.log import Written
 from onward.core import conversation
 from onward.core.diff import operations_between
@@ -73,12 +73,15 @@ class AddCapture(OnHandoff, kw_only=True):
         raise Refusal("busy", "Other writers kept getting there first. Try again in a moment.")
 
     async def _version(self, device: Device) -> tuple[Contribute, Json]:
-        """The version that adds the capture to the latest one, and the result if it is empty."""
         async with reading(device, self.link) as reader:
-            reader.link.keys.at("edit")
-            entry, base, *_ = await reader.snapshot()
-            needed = [each for each in base.get("attachments", ()) if _is_merged(each)]
-            contents = await attachments.contents(reader, needed)
+            return await self.version_after(reader)
+
+    async def version_after(self, reader: Reader) -> tuple[Contribute, Json]:
+        """The version that adds the capture to the latest one, and the result if it is empty."""
+        reader.link.keys.at("edit")
+        entry, base, *_ = await reader.snapshot()
+        needed = [each for each in base.get("attachments", ()) if _is_merged(each)]
+        contents = await attachments.contents(reader, needed)
         earlier = Imported(base, tuple(contents), carried=True)
         document = joined(earlier, Imported(self.state, self.attachments, self.remarks))
         version = Contribute(

@@ -100,6 +100,16 @@ def settle(keyring: Keyring, nonce: bytes, result: Json) -> Json:
     return result
 
 
+def withdraw(keyring: Keyring, receipt_id: str) -> None:
+    """Forget a write, held or settled, that a later one has replaced."""
+    with keyring.transaction():
+        for digest, noted in keyring.all("attempt").items():
+            if receipt_id == (noted if noted.startswith("r") else id_of(bytes.fromhex(noted))):
+                keyring.delete("attempt", digest)
+        keyring.delete("held", receipt_id)
+        keyring.delete("receipt", receipt_id)
+
+
 def drop_nonce(keyring: Keyring, nonce: bytes) -> None:
     """A nonce gives the keys of what its write made, so only its receipt's id is kept."""
     for digest in keyring.containing("attempt", nonce.hex()):

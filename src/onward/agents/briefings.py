@@ -95,8 +95,6 @@ async def of_handoff(
     facts = [
         *opened.facts,
         *(remarks or differences(state, folder, reference)),
-        f"On this machine the reference {reference} stands for the handoff's link, in `onward` "
-        "commands and in Onward's tools.",
     ]
     if handoff.access == "edit":
         facts.append(f"To hand the work back, run `onward save --last --to {reference}`.")

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import ClassVar
 
 from onward.agents.program import TerminalProgram, folder_in
 
@@ -13,6 +14,13 @@ class Claude(TerminalProgram):
     title = "Claude Code"
     aliases = ("claude-code",)
     reader_variables = (_HOME,)
+    hook_events: ClassVar = {
+        "SessionStart": "start",
+        "PreToolUse": "call",
+        "Stop": "turn",
+        "StopFailure": "turn",
+        "SessionEnd": "end",
+    }
 
     @property
     def folder(self) -> Path:

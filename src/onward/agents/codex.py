@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import ClassVar
 
 from onward.agents.program import TerminalProgram, folder_in
 from onward.core.state import Json
@@ -16,6 +17,19 @@ class Codex(TerminalProgram):
     aliases = ("codex-cli",)
     reader_variables = (_HOME,)
     servers_key = "mcp_servers"
+    hook_events: ClassVar = {
+        "SessionStart": "start",
+        "PreToolUse": "call",
+        "Stop": "turn",
+        "SessionEnd": "end",
+    }
+    hook_advice = (
+        "Codex runs no hook until you trust it. Start `codex` at a terminal, and it will ask."
+    )
+
+    @property
+    def hooks_file(self) -> Path:
+        return self.folder / "hooks.json"
 
     @property
     def folder(self) -> Path:

@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import ClassVar
 
 from onward.agents.program import TerminalProgram, folder_in
 from onward.core.state import Json
@@ -20,6 +21,15 @@ class Gemini(TerminalProgram):
     aliases = ("gemini-cli",)
     reader_variables = (_HOME,)
     reference = "${{{}}}"
+    # No event follows a compaction, so each step looks for one.
+    hook_events: ClassVar = {
+        "SessionStart": "start",
+        "BeforeAgent": "step",
+        "BeforeTool": "call",
+        "AfterTool": "step",
+        "AfterAgent": "turn",
+        "SessionEnd": "end",
+    }
 
     @property
     def folder(self) -> Path:

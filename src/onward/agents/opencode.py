@@ -17,6 +17,10 @@ class OpenCode(TerminalProgram):
     variables_key = "environment"
 
     @property
+    def hooks_file(self) -> Path:
+        return self.folder / "plugins" / "onward.js"
+
+    @property
     def folder(self) -> Path:
         return xdg_config() / "opencode"
 

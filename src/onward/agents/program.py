@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
+from typing import ClassVar
 
 from onward.core.state import Json
 from onward.programs import on_path
@@ -56,6 +57,19 @@ class Program(ABC):
 
 class TerminalProgram(Program):
     """One that Onward can start."""
+
+    # For each event of its hooks, the word that follows `onward hook`. Empty: it takes a script.
+    hook_events: ClassVar[dict[str, str]] = {}
+    # What the user has to do before hooks run.
+    hook_advice = ""
+
+    @property
+    def hooks_file(self) -> Path:
+        return self.folder / "settings.json"
+
+    def keeps(self, transcript: Path) -> bool:
+        """Whether a transcript that a hook names is one of this program's."""
+        return transcript.resolve().is_relative_to(self.folder.resolve())
 
     @abstractmethod
     def briefed(self, prompt: str, folder: Path) -> list[str]:

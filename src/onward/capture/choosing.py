@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from onward.capture import injected
-from onward.capture.events import Request, Step
+from onward.capture.events import Event, Request, Step
 from onward.capture.readers import FORMATS
 from onward.capture.source import Project, Source, Transcript
 from onward.core.refusal import Refusal
@@ -91,7 +91,8 @@ def calling(folder: Path, agent: str, tool: str) -> Transcript:
     return callers[0]
 
 
-def _events(transcript: Transcript) -> Iterator[object]:
+def events_of(transcript: Transcript) -> Iterator[Event]:
+    """As its reader gives them, rewound or not. A file that cannot be read has none."""
     try:
         with (
             transcript.path.open("rb") as file,
@@ -104,7 +105,7 @@ def _events(transcript: Transcript) -> Iterator[object]:
 
 def _is_calling(transcript: Transcript, tool: str) -> bool:
     is_calling = False
-    for event in _events(transcript):
+    for event in events_of(transcript):
         if isinstance(event, Request):
             is_calling = False
         elif isinstance(event, Step) and event.tool.endswith(tool):
@@ -114,7 +115,7 @@ def _is_calling(transcript: Transcript, tool: str) -> bool:
 
 def opening(transcript: Transcript) -> str:
     """The start of its first request, for a list to pick from. Empty if it has none."""
-    for event in _events(transcript):
+    for event in events_of(transcript):
         if isinstance(event, Request) and event.text.strip():
             text = injected.typed(event.text).strip() or "(started on a handoff)"
             return excerpt(redact(text[:8_000])[0], 44)

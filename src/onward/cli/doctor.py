@@ -1,5 +1,6 @@
 """`onward doctor`: what is wrong with this user's set-up, and how to fix it."""
 
+import contextlib
 import difflib
 import os
 import shutil
@@ -11,16 +12,21 @@ from pathlib import Path
 import click
 
 from onward import event_loop
-from onward.agents import PROGRAMS
+from onward.agents import PROGRAMS, STARTABLE
 from onward.agents.program import Program
+from onward.agents.setup import hooks
 from onward.agents.setup.edits import registration
 from onward.agents.setup.entry import variables_for
 from onward.cli.checkup import Finding, check_device
 from onward.cli.output import Output, reports, show
 from onward.cli.serve import serve
 from onward.core.refusal import Refusal
+from onward.core.spans import DAY
+from onward.core.text import counted
+from onward.hooks import failures
 from onward.programs import on_path
 
+_FAILURES_DAYS = 7
 _VARIABLES = ("HOME", "RELAY", "RELAY_TOKEN", "SECRET", "CREATE_TOKENS", "METRICS_TOKEN")
 
 
@@ -36,6 +42,7 @@ def doctor() -> None:
         return [finding async for finding in check_device()]
 
     findings = [*_installation(), *_variables(), *event_loop.run(of_device()), *_agents()]
+    findings += _hooks()
     failed = any(each.status == "problem" for each in findings)
     result = {
         "status": "problem" if failed else "ok",
@@ -90,6 +97,27 @@ def _agent(name: str, client: Program) -> Finding:
             message = f"{client.title} is not given this shell's {variable}. {fix}"
             return Finding(name, "warning", message)
     return Finding(name, "ok", f"Registered with {client.title}, in {client.settings}.")
+
+
+def _hooks() -> Iterator[Finding]:
+    for name, program in STARTABLE.items():
+        with contextlib.suppress(OSError):
+            if (python := hooks.python_in(program)) is None:
+                continue
+            if shutil.which(python):
+                message = f"{program.title} has Onward's hooks, in {program.hooks_file}."
+                yield Finding("hooks", "ok", f"{message} {program.hook_advice}".strip())
+            else:
+                message = f"{program.title}'s hooks run {python}, which is gone."
+                yield Finding("hooks", "problem", f"{message} Run `onward setup {name}`.")
+    if failed := failures.within(_FAILURES_DAYS * DAY):
+        yield Finding(
+            "hooks",
+            "warning",
+            f"{counted(len(failed), 'failure')} in the last {_FAILURES_DAYS} days; the latest: "
+            f"{failed[-1]}. To see why a save fails, run `onward save --last` in the project. "
+            f"Delete {failures.log_file()} to clear this.",
+        )
 
 
 def _variables() -> Iterator[Finding]:

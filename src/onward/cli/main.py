@@ -1,11 +1,7 @@
-"""The command table. A command's module loads only when it runs, which keeps start-up short."""
+"""The command table, and the way in. It imports nothing, since a hook has to start quickly."""
 
-import pkgutil
+import importlib
 import sys
-
-import click
-
-from onward.cli.output import use_utf8
 
 COMMANDS = {
     "save": "save:save",
@@ -41,6 +37,7 @@ COMMANDS = {
     "relay": "settings:relay",
     "doctor": "doctor:doctor",
     "setup": "setup:setup",
+    "hook": "setup:hook",
     "mcp": "mcp:mcp",
     "serve": "serve:serve",
     "admin": "admin:admin",
@@ -48,24 +45,9 @@ COMMANDS = {
 }
 
 
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = pkgutil.resolve_name(f"onward.cli.{COMMANDS[cmd_name]}")
-        return command
-
-
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="onward")
-def onward() -> None:
-    """Hand an AI agent's work to another agent through one encrypted link."""
-
-
 def main() -> None:
-    use_utf8(sys.stdout, sys.stderr)
-    # Or on Windows click would replace $NAME, %NAME% and * even in a quoted message.
-    onward(prog_name="onward", windows_expand_args=False)
+    if sys.argv[1:2] == ["hook"] and sys.argv[2:3] not in ([], ["-h"], ["--help"]):
+        from onward.hooks import entry
+
+        entry.main(sys.argv[2:])
+    importlib.import_module("onward.cli.root").run()

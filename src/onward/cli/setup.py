@@ -1,17 +1,18 @@
 """`onward setup`."""
 
 import json
+from collections.abc import Iterator
 
 import click
 
-from onward.agents import PROGRAMS
-from onward.agents.program import Program
-from onward.agents.setup import edits
+from onward.agents import PROGRAMS, STARTABLE
+from onward.agents.program import Program, TerminalProgram
+from onward.agents.setup import edits, hooks
 from onward.agents.setup.edits import Edit
 from onward.agents.setup.entry import copied_values
 from onward.agents.setup.options import groups_in_use, options_for
 from onward.cli.device import on_device
-from onward.cli.output import Output, say
+from onward.cli.output import Output, reports, say
 from onward.client.device import Device
 from onward.core.refusal import Refusal
 from onward.core.state import Json
@@ -39,6 +40,16 @@ class _Name(click.Choice[str]):
     type=groups_in,
     help="all, or some of handoffs, codes, channels, tasks. The default is those that you use.",
 )
+@click.option(
+    "--auto",
+    is_flag=True,
+    help="Also install hooks, which save work as it goes and tell the next agent of it.",
+)
+@click.option(
+    "--with-changes/--without-changes",
+    default=None,
+    help="Whether those saves carry the checkout's unpushed work. At first they do not.",
+)
 @click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
 @click.option("--undo", is_flag=True, help="Take out what this command put in.")
 @on_device
@@ -47,6 +58,8 @@ async def setup(
     names: tuple[str, ...],
     agent: str,
     groups: tuple[str, ...] | None,
+    auto: bool,
+    with_changes: bool | None,
     dry_run: bool,
     undo: bool,
 ) -> Output:
@@ -57,6 +70,8 @@ async def setup(
     """
     if agent and len(names) != 1:
         raise click.UsageError("--agent names one client's agent. Give that CLIENT too.")
+    if with_changes is not None and not auto:
+        raise click.UsageError("--with-changes and --without-changes go with --auto.")
     chosen = {
         n: each for n, each in PROGRAMS.items() if n in names or (not names and each.is_installed)
     }
@@ -73,11 +88,11 @@ async def setup(
             entry = edits.registration(client) or {}
             options, listed = options_for(entry, agent, groups or (), in_use)
             is_lean |= listed != GROUPS
-            for what, edit in _edits(device, client, others, options, undo):
-                if not any(row["file"] == str(edit.file) for row in rows):
+            for what, edit in _edits(device, client, others, options, undo, auto):
+                if not any((row["what"], row["file"]) == (what, str(edit.file)) for row in rows):
                     if not dry_run:
                         edit.make(device.keyring)
-                    tools = {"tools": listed} if edit.entry else {}
+                    tools = {"tools": listed} if edit.entry and what == "server" else {}
                     rows.append(_row(name, what, edit, undo) | tools)
         except Refusal as refusal:
             problems.append(f"{client.title}: {refusal.message}")
@@ -86,6 +101,10 @@ async def setup(
                 f"{client.title}: {error.filename or client.settings}: {error.strerror}."
             )
     text = "\n".join(_line(row, dry_run) for row in rows)
+    if auto and not undo:
+        _choose_for_hooks(device, rows, with_changes, dry_run)
+    elif undo and not (dry_run or any(map(hooks.is_installed, STARTABLE.values()))):
+        hooks.choose_changes(device.keyring, False)
     if problems:
         say(text)
         raise Refusal("setup_failed", "Not every client was done.", problems=problems)
@@ -98,21 +117,65 @@ async def setup(
     return Output({"status": "shown" if dry_run else "done", "changes": rows}, text)
 
 
+@click.command()
+@click.argument("what", type=click.Choice(["start", "step", "call", "turn", "end"]))
+@reports
+def hook(what: str) -> None:
+    """What an agent's hooks run, with the agent's JSON on standard input.
+
+    `onward setup --auto` installs them. It always exits with 0, and `onward doctor` tells of
+    failures.
+    """
+    from onward.hooks import entry
+
+    entry.main([what])
+
+
 def _edits(
-    device: Device, client: Program, others: list[Program], options: list[str], undo: bool
-) -> list[tuple[str, Edit]]:
-    server = (
-        edits.unregistering(client, device.keyring) if undo else edits.registering(client, options)
-    )
+    device: Device,
+    client: Program,
+    others: list[Program],
+    options: list[str],
+    undo: bool,
+    auto: bool,
+) -> Iterator[tuple[str, Edit]]:
+    """Make each before taking the next, since the server and the hooks can share a file."""
+    keyring = device.keyring
+    if undo and isinstance(client, TerminalProgram) and hooks.is_installed(client):
+        yield "hooks", hooks.edit(client, keyring, wanted=False)
+    server = edits.unregistering(client, keyring) if undo else edits.registering(client, options)
     for variable in () if undo else copied_values(client):
         say(f"{client.title} reads no variables, so {variable}'s value goes into {server.file}.")
+    yield "server", server
     shared = undo and any(e.skills == client.skills and edits.is_registered(e) for e in others)
-    if client.skills is None or shared:
-        return [("server", server)]
-    if skill := edits.skill_edit(client.skills, not undo):
-        return [("server", server), ("skill", skill)]
-    say(f"The skill named onward in {client.skills} is your own, and was left as it is.")
-    return [("server", server)]
+    if client.skills and not shared:
+        if skill := edits.skill_edit(client.skills, not undo):
+            yield "skill", skill
+        else:
+            say(f"The skill named onward in {client.skills} is your own, and was left as it is.")
+    # Hooks that are there follow the installation, as the server does.
+    if not undo and isinstance(client, TerminalProgram) and (auto or hooks.is_installed(client)):
+        change = hooks.edit(client, keyring, wanted=True)
+        yield "hooks", change
+        if client.hook_advice and change.old != change.new:
+            say(client.hook_advice)
+    elif auto and not undo:
+        say(f"Onward has no hooks for {client.title}, so its work is saved only when you ask.")
+
+
+def _choose_for_hooks(
+    device: Device, rows: list[Json], with_changes: bool | None, dry_run: bool
+) -> None:
+    if not any(row["what"] == "hooks" for row in rows):
+        return
+    if with_changes is None:
+        with_changes = hooks.saves_changes(device.keyring)
+    elif not dry_run:
+        hooks.choose_changes(device.keyring, with_changes)
+    say(
+        f"The hooks save each session on this machine, {'with' if with_changes else 'without'} "
+        f"the checkout's changes{'' if with_changes else ' (--with-changes adds them)'}."
+    )
 
 
 def _row(name: str, what: str, edit: Edit, undo: bool) -> Json:

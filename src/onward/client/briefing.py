@@ -19,6 +19,11 @@ from onward.core.unknown import listed, unknown_names
 
 # What one search reads of the attachments, so that its time is bounded.
 SEARCHED_BYTES = 32 << 20
+# In a transcript, this shows which handoff a session took up.
+NAMED = (
+    "On this machine the reference {} stands for the handoff's link, in `onward` commands and in "
+    "Onward's tools."
+)
 
 
 class Opened(NamedTuple):
@@ -93,6 +98,8 @@ async def opened(device: Device, link: str, version: int | None = None) -> Opene
     if unknown := unknown_names(state):
         facts.append(f"Not shown, being from a newer Onward: {listed(unknown)}.")
     reference = "LINK" if device.origin == "hosted" else reference_of(reader.link)
+    if device.origin != "hosted":
+        facts.append(NAMED.format(reference))
     return Opened(
         entry.seq, reader.log.info.length, state, conversation.decode(parts), facts, reference
     )

@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator, Iterable, Sequence
 from typing import NamedTuple, cast
 
+from onward.client import deferred
 from onward.client.device import Device
 from onward.client.known import (
     facts_of,
@@ -210,9 +211,16 @@ async def reading(device: Device, link: str | Link) -> AsyncIterator[Reader]:
     if isinstance(link, str):
         link = await locate(device, link)
     try:
+        await up_to_date(device, link)
         yield Reader(device, link, Log(await _relay_of(device, link), link.keys))
     except Refusal as refusal:
         raise _explained(device, link, refusal) from None
+
+
+async def up_to_date(device: Device, link: Link) -> None:
+    """Append its deferred version, if it has one."""
+    if deferred.is_waiting(device.keyring, link):
+        await deferred.append(device.keyring, link, (await device.relays.at(None))[1])
 
 
 async def _relay_of(device: Device, link: Link) -> Relay:
@@ -303,6 +311,7 @@ async def export(device: Device, link: str) -> Json:
 
 async def link_to(device: Device, given: str, view_only: bool = False) -> Link:
     link = await locate(device, given)
+    await up_to_date(device, link)
     return link._replace(keys=link.keys.at("view")) if view_only else link
 
 

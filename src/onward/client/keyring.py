@@ -55,6 +55,10 @@ class Keyring:
     def on_disk(self) -> bool:
         return self._path is not None
 
+    @property
+    def folder(self) -> Path | None:
+        return self._path and self._path.parent
+
     def get(self, kind: str, key: str) -> Any:
         rows = self._run("SELECT value FROM records WHERE kind = ? AND key = ?", kind, key)
         return msgspec.json.decode(rows[0][0]) if rows else None

@@ -49,7 +49,7 @@ def run(relay):
         from onward.cli.main import COMMANDS, main
 
         # These need an installed package.
-        for command in ("serve", "admin", "setup", "completion"):
+        for command in ("serve", "admin", "setup", "hook", "completion"):
             del COMMANDS[command]
         main()
 

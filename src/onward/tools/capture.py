@@ -9,6 +9,7 @@ from onward.actions.documents import Capture
 from onward.capture.choosing import AGENTS
 from onward.core.results import Receipt
 from onward.core.state import Json, Text, about
+from onward.hooks import sessions
 from onward.tools import arguments, handoffs
 from onward.tools.tool import Session, Tool
 
@@ -56,7 +57,9 @@ async def _stage_handoff(session: Session, given: StageHandoff) -> Json:
     if "captureFrom" not in given:
         return await handoffs.STAGE_HANDOFF.run(session, given)
     agent, authored = given["captureFrom"], handoffs.authored(given)
-    return await session.submit(Capture(agent=agent, authored=authored, **_options(given)))
+    options = _options(given)
+    options["session"] = options["session"] or sessions.take_caller(given.get("objective"))
+    return await session.submit(Capture(agent=agent, authored=authored, **options))
 
 
 STAGE_HANDOFF = replace(

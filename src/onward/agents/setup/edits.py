@@ -18,7 +18,7 @@ from onward.core.state import Json
 from onward.core.text import excerpt
 
 _KIND = "setup"
-_OURS = b"Installed by `onward setup`"
+OURS = b"Installed by `onward setup`"
 
 
 class Edit(NamedTuple):
@@ -29,11 +29,12 @@ class Edit(NamedTuple):
     new: bytes | None
     entry: Json | None = None
     before: Json | None = None
+    kind: str = _KIND  # of the keyring's record of `before`
 
     def make(self, keyring: Keyring) -> None:
         if self.old == self.new:
             return
-        if _read(self.file) != self.old:
+        if read(self.file) != self.old:
             raise Refusal("file_changed", f"{self.file} changed meanwhile. Run this again.")
         if self.new is None:
             self.file.unlink()
@@ -48,38 +49,35 @@ class Edit(NamedTuple):
             if mode is not None:
                 self.file.chmod(mode)
         if self.before:
-            keyring.setdefault(_KIND, str(self.file), self.before)
+            keyring.setdefault(self.kind, str(self.file), self.before)
         else:
-            keyring.delete(_KIND, str(self.file))
+            keyring.delete(self.kind, str(self.file))
 
 
-def _read(file: Path) -> bytes | None:
+def read(file: Path) -> bytes | None:
     try:
         return file.read_bytes()
     except FileNotFoundError:
         return None
 
 
-class _Configuration:
+class Configuration:
     """A program's settings. Each change is read back, so that nothing else can be lost."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, file: Path) -> None:
         # Slow to import, and `onward --help` loads this module.
         from onward.agents.setup import toml
 
-        self._program = program
-        self._syntax = toml if program.settings.suffix == ".toml" else jsonc
-        self.old = _read(program.settings)
+        self._file = file
+        self._syntax = toml if file.suffix == ".toml" else jsonc
+        self.old = read(file)
         try:
             self.text = (self.old or b"").decode("utf-8-sig")
             self.value: Json = self._syntax.load(self.text)
-            self.found([program.servers_key])
-            self.path = program.server_path(self.value)
-            self.found([*self.path, program.variables_key])
         except UnicodeError:
-            raise self._unusable("it is not UTF-8") from None
+            raise self.unusable("it is not UTF-8") from None
         except (ValueError, RecursionError) as error:
-            raise self._unusable(excerpt(str(error), 200)) from None
+            raise self.unusable(excerpt(str(error), 200)) from None
 
     def found(self, path: Sequence[str]) -> Json | None:
         value = self.value
@@ -87,7 +85,7 @@ class _Configuration:
             if name and name not in value:
                 return None
             if not isinstance(value := value[name] if name else value, dict):
-                raise self._unusable(f"{name or 'the whole of it'} is not an object")
+                raise self.unusable(f"{name or 'the whole of it'} is not an object")
         return value
 
     def change(self, path: Sequence[str], value: Any) -> None:
@@ -110,18 +108,50 @@ class _Configuration:
         except ValueError:
             result = None
         if result is None or _pruned(result) != _pruned(expected):
-            raise self._unusable("its layout is one that Onward cannot change safely")
+            raise self.unusable("its layout is one that Onward cannot change safely")
         self.text, self.value = text, result
+
+    def append(self, path: Sequence[str], value: Any) -> None:
+        """To a list in a JSON file, whose other elements keep their text."""
+        if not (listed := (self.found(path[:-1]) or {}).get(path[-1])):
+            return self.change(path, [value])
+        listed.append(value)
+        return self._become(jsonc.append(self.text, path, value))
+
+    def remove_element(self, path: Sequence[str], index: int) -> None:
+        del (self.found(path[:-1]) or {})[path[-1]][index]
+        self._become(jsonc.remove_element(self.text, path, index))
+
+    def _become(self, text: str) -> None:
+        with contextlib.suppress(ValueError):
+            if jsonc.load(text) == self.value:
+                self.text = text
+                return
+        raise self.unusable("its layout is one that Onward cannot change safely")
+
+    def remaining(self, was_there: bool) -> bytes | None:
+        """After an undo. None if Onward made the file, and nothing else is in it."""
+        made_here = not (was_there or self._file.is_symlink())
+        is_empty = self.text.strip() in ("", "{}")
+        return None if self.old is None or (made_here and is_empty) else self.encoded()
 
     def encoded(self) -> bytes:
         mark = codecs.BOM_UTF8 if (self.old or b"").startswith(codecs.BOM_UTF8) else b""
         return mark + self.text.encode()
 
-    def _unusable(self, why: str) -> Refusal:
+    def unusable(self, why: str) -> Refusal:
         return Refusal(
             "invalid_configuration",
-            f"{self._program.settings} was left as it is: {why}. Mend it and run this again.",
+            f"{self._file} was left as it is: {why}. Mend it and run this again.",
         )
+
+
+class _Servers(Configuration):
+    def __init__(self, program: Program) -> None:
+        super().__init__(program.settings)
+        self.found([program.servers_key])
+        self.path = program.server_path(self.value)
+        self.found([*self.path, program.variables_key])
 
 
 def _pruned(value: Any) -> Any:
@@ -132,7 +162,7 @@ def _pruned(value: Any) -> Any:
 
 
 def registering(program: Program, options: list[str]) -> Edit:
-    configuration = _Configuration(program)
+    configuration = _Servers(program)
     path = configuration.path
     mine = configuration.found(path)
     entry = entry_for(program, options)
@@ -163,7 +193,7 @@ def registering(program: Program, options: list[str]) -> Edit:
 
 
 def unregistering(program: Program, keyring: Keyring) -> Edit:
-    configuration = _Configuration(program)
+    configuration = _Servers(program)
     path, old = configuration.path, configuration.old
     mine = configuration.found(path)
     if mine is None or mine.keys() & {"url", "httpUrl"}:
@@ -176,13 +206,11 @@ def unregistering(program: Program, keyring: Keyring) -> Edit:
     configuration.change(path, before["entry"])
     if not before["parent"] and configuration.found(path[:-1]) == {}:
         configuration.change(path[:-1], None)
-    made_here = not (before["file"] or program.settings.is_symlink())
-    is_empty = configuration.text.strip() in ("", "{}")
-    return Edit(program.settings, old, None if made_here and is_empty else configuration.encoded())
+    return Edit(program.settings, old, configuration.remaining(before["file"]))
 
 
 def registration(program: Program) -> Json | None:
-    configuration = _Configuration(program)
+    configuration = _Servers(program)
     return configuration.found(configuration.path)
 
 
@@ -195,6 +223,6 @@ def is_registered(program: Program) -> bool:
 def skill_edit(folder: Path, wanted: bool) -> Edit | None:
     """None where the user has a skill of their own by our name."""
     file = folder / SERVER_NAME / "SKILL.md"
-    if (old := _read(file)) is not None and _OURS not in old:
+    if (old := read(file)) is not None and OURS not in old:
         return None
     return Edit(file, old, files(__package__).joinpath("SKILL.md").read_bytes() if wanted else None)

@@ -31,13 +31,19 @@ def load(text: str) -> Any:
     return json.loads("".join(pieces)) if pieces else {}
 
 
+def _last_of(tokens: list[re.Match[str]], at: int) -> int:
+    """The last token of the value that starts at `at`."""
+    depth = 0
+    while depth := depth + (tokens[at][0] in ("{", "[")) - (tokens[at][0] in ("}", "]")):
+        at += 1
+    return at
+
+
 def _members(tokens: list[re.Match[str]], opening: int) -> tuple[list[_Member], int]:
     """The members of an object, and where it closes."""
     members, at = [], opening + 1
     while tokens[at][0] != "}":
-        key, at, depth = at, at + 2, 0
-        while depth := depth + (tokens[at][0] in ("{", "[")) - (tokens[at][0] in ("}", "]")):
-            at += 1
+        key, at = at, _last_of(tokens, at + 2)
         members.append(_Member(json.loads(tokens[key][0]), key, at))
         at += 2 if tokens[at + 1][0] == "," else 1
     return members, at
@@ -61,22 +67,45 @@ def put(text: str, path: Sequence[str], value: Any) -> str:
     depth, opening, member = _descend(tokens, path)
     for name in reversed(path[depth + 1 :]):
         value = {name: value}
-    indented = re.search(r'^([ \t]+)"', text, re.M)
-    step = indented[1] if indented else "  "
-    margin = newline + step * (depth + 1)
-    written = json.dumps(value, indent=step, ensure_ascii=False).replace("\n", margin)
+    written = _written(text, value, depth + 1)
     if member:
         return text[: tokens[member.key + 2].start()] + written + text[tokens[member.last].end() :]
     closing = _members(tokens, opening)[1]
+    return _added(text, tokens, closing, f"{json.dumps(path[depth])}: {written}", depth)
+
+
+def append(text: str, path: Sequence[str], value: Any) -> str:
+    """Add an element to the list at `path`."""
+    tokens = _tokens(text)
+    member = _descend(tokens, path)[2]
+    assert member
+    return _added(text, tokens, member.last, _written(text, value, len(path) + 1), len(path))
+
+
+def _step(text: str) -> str:
+    indented = re.search(r'^([ \t]+)"', text, re.M)
+    return indented[1] if indented else "  "
+
+
+def _margin(text: str, depth: int) -> str:
+    return ("\r\n" if "\r\n" in text else "\n") + _step(text) * depth
+
+
+def _written(text: str, value: Any, depth: int) -> str:
+    written = json.dumps(value, indent=_step(text), ensure_ascii=False)
+    return written.replace("\n", _margin(text, depth))
+
+
+def _added(text: str, tokens: list[re.Match[str]], closing: int, written: str, depth: int) -> str:
     last, end = tokens[closing - 1], tokens[closing].start()
     between = text[last.end() : end]
-    comments = between.rstrip()
+    comments, is_empty = between.rstrip(), last[0] in ("{", "[")
     return (
         text[: last.end()]
-        + "," * (last[0] not in ("{", ","))
-        + f"{comments}{margin}{json.dumps(path[depth])}: {written}"
-        + "," * (last[0] == ",")
-        + (between[len(comments) :] or (newline + step * depth) * (last[0] == "{"))
+        + ("" if is_empty or last[0] == "," else ",")
+        + f"{comments}{_margin(text, depth + 1)}{written}"
+        + ("," if last[0] == "," else "")
+        + (between[len(comments) :] or (_margin(text, depth) if is_empty else ""))
         + text[end:]
     )
 
@@ -84,11 +113,23 @@ def put(text: str, path: Sequence[str], value: Any) -> str:
 def remove(text: str, path: Sequence[str]) -> str:
     tokens = _tokens(text)
     member = _descend(tokens, path)[2]
-    if member is None:
-        return text
-    before, after = tokens[member.key - 1], tokens[member.last + 1]
-    above = text[before.end() : tokens[member.key].start()]
-    below = text[tokens[member.last].end() : after.start()]
+    return _without(text, tokens, member.key, member.last) if member else text
+
+
+def remove_element(text: str, path: Sequence[str], index: int) -> str:
+    tokens = _tokens(text)
+    member = _descend(tokens, path)[2]
+    assert member
+    first = member.key + 3
+    for _ in range(index):
+        first = _last_of(tokens, first) + 2
+    return _without(text, tokens, first, _last_of(tokens, first))
+
+
+def _without(text: str, tokens: list[re.Match[str]], first: int, last: int) -> str:
+    before, after = tokens[first - 1], tokens[last + 1]
+    above = text[before.end() : tokens[first].start()]
+    below = text[tokens[last].end() : after.start()]
     head, tail = text[: before.end()], text[after.start() :]
     if after[0] == ",":
         tail = tail[1:]

@@ -156,6 +156,9 @@ class _Reader:
                 step.output = string(result.get("output"))
         elif len(commands) == 1:
             commands[0].output = output
+        for step in steps:
+            if step.tool.endswith("read_handoff"):
+                step.output = output
         return steps
 
     def scripted(self, item: Payload) -> Step | None:

@@ -152,7 +152,8 @@ def _call(call: _Call) -> Iterator[Event]:
     else:
         step.target = string(given.file_path, given.pattern, given.dir_path, given.prompt)
         step.action = events.action_of(call.name, _ACTIONS)
-        step.output = _UNTRUSTED.sub("", both_ends(output, 8_000)) if step.action else ""
+        if step.action or call.name.endswith("read_handoff"):
+            step.output = _UNTRUSTED.sub("", both_ends(output, 8_000))
     if call.name in ("write_file", "replace"):
         written = _WRITTEN.search(bytes(memoryview(output)[:1000]))
         step.edits = ((step.target, "added" if written and written[1] else "changed"),)

@@ -1,0 +1,154 @@
+"""Saving a session to the one handoff of its piece of work."""
+
+import contextlib
+import os
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+import msgspec
+
+from onward import event_loop
+from onward.actions import captures, gate, receipts
+from onward.actions.autosaving import Autosave
+from onward.actions.joining import joined
+from onward.agents.setup.hooks import saves_changes
+from onward.capture import transcripts
+from onward.capture.source import Transcript
+from onward.checkout import attaching
+from onward.checkout.git import Git
+from onward.checkout.workspace import without_changes
+from onward.client import known
+from onward.client.device import Device
+from onward.core.exports import Imported
+from onward.core.links import EMBEDDED_RELAY
+from onward.core.refusal import Refusal
+from onward.core.wire import Range
+from onward.hooks import continuing, failures
+from onward.hooks.sessions import Event, Notes
+
+
+class Saved(msgspec.Struct, rename="camel"):
+    """`updated` is the transcript's time at the last save, and `receipt` is that save's."""
+
+    reference: str = ""
+    briefed_on: str = ""
+    updated: float = 0
+    receipt: str = ""
+    has_ended: bool = False
+
+
+def saved_of(notes: Notes) -> Saved:
+    return msgspec.convert(notes.get("saved", {}), Saved)
+
+
+@contextlib.asynccontextmanager
+async def opened() -> AsyncIterator[Device]:
+    device = Device.open("cli")
+    try:
+        yield device
+    finally:
+        await device.aclose()
+
+
+def after_turn(event: Event) -> None:
+    async def work() -> None:
+        async with opened() as device:
+            if transcript := continuing.transcript_of(event):
+                await save(device, transcript, event.folder)
+
+    event_loop.run(work())
+
+
+async def save(device: Device, transcript: Transcript, folder: Path) -> None:
+    """The caller holds the session's lock `saving`."""
+    notes, keyring = Notes(transcript.session), device.keyring
+    saved = saved_of(notes)
+    # Only the first end makes a version: a headless session ends after every turn.
+    is_end = (notes.folder / "ended").exists() and not saved.has_ended
+    if saved.updated == transcript.updated and not is_end:
+        return None
+    if not (captured := capture(device, transcript)):
+        return None
+    last = receipts.find(keyring, saved.receipt) or {}
+    saved.reference = saved.reference or str(last.get("reference", ""))
+    if not saved.briefed_on and (earlier := continuing.briefed_on(transcript, captured)):
+        saved.briefed_on = earlier
+        if await _is_here(device, earlier):
+            saved.reference = earlier
+    if saved.reference and not keyring.get("handoff", saved.reference):
+        # The user revoked it or had it forgotten, and would not want it back.
+        return None
+    if saved.reference and not await _is_here(device, saved.reference):
+        saved.reference = ""
+    if captured.folder and Path(captured.folder).is_dir():
+        folder = Path(captured.folder)
+    # A new handoff is listed under the project that this process is in.
+    os.chdir(folder)
+    document = captures.as_document(captured, folder, inherit=not saved.reference)
+    if saved.briefed_on and not (saved.reference or captured.briefing):
+        document = await with_earlier(device, saved.briefed_on, document)
+    action = Autosave(
+        document=_with_changes(device, document, folder), to=saved.reference, at_once=is_end
+    )
+    result = await gate.submit(device.acting_as("cli", transcript.agent), action)
+    if last.get("status") == "pending" and not saved.reference:
+        # A person may have approved the first save meanwhile. Then that handoff is the one.
+        last = receipts.find(keyring, saved.receipt) or {}
+        if "reference" in last and result["status"] == "pending":
+            receipts.withdraw(keyring, result["receiptId"])
+            return await save(device, transcript, folder)
+    if saved.receipt != result["receiptId"]:
+        receipts.withdraw(keyring, saved.receipt)
+    saved.reference = result.get("reference", saved.reference)
+    saved.updated, saved.receipt = transcript.updated, result["receiptId"]
+    saved.has_ended |= is_end
+    return notes.put("saved", msgspec.to_builtins(saved))
+
+
+def capture(device: Device, transcript: Transcript) -> transcripts.Capture | None:
+    """None if nothing was asked in it."""
+    try:
+        captured = transcripts.capture_transcript(transcript, captures.options(device))
+    except Refusal as refusal:
+        if refusal.reason == "empty_transcript":
+            return None
+        raise
+    return captured if "requests" in captured.state or captured.briefing else None
+
+
+async def with_earlier(device: Device, reference: str, document: Imported) -> Imported:
+    """`document` as the next hop of that handoff, or alone if the handoff is gone."""
+    try:
+        earlier = await continuing.latest(device, reference)
+    except Refusal as refusal:
+        if refusal.reason not in ("gone", "unknown_reference"):
+            raise
+        return document
+    earlier = earlier._replace(state=without_changes(earlier.state))
+    attachments = (*document.attachments, *earlier.attachments)
+    return joined(earlier, document._replace(attachments=attachments))
+
+
+async def _is_here(device: Device, reference: str) -> bool:
+    """Whether adding to it is possible, and sends nothing off this machine."""
+    try:
+        link = known.resolve(device.keyring, reference)
+        if link.relay != EMBEDDED_RELAY or link.access != "edit":
+            return False
+        relay = await device.own_relays.embedded()
+        await relay.read(link.keys.id, link.keys.token("view"), Range())
+    except Refusal as refusal:
+        if refusal.reason not in ("unknown_reference", "not_found", "revoked"):
+            raise
+        return False
+    return True
+
+
+def _with_changes(device: Device, document: Imported, folder: Path) -> Imported:
+    if saves_changes(device.keyring) and Git.find(folder):
+        try:
+            return attaching.with_changes(document, folder)
+        except Refusal as refusal:
+            # The session is still worth saving.
+            failures.log("changes", refusal)
+    return document

@@ -1,0 +1,106 @@
+"""The real programs after `onward setup --auto`, and nothing else."""
+
+import json
+import re
+
+from tests.agents.model import Full
+from tests.agents.programs import CLAUDE, CODEX, GEMINI
+
+RULE = "Never use numpy; the board has no room for it."
+TASK = "Now write calc.py."
+NOTICE = "this project has unfinished work"
+REMINDER = "Your context was compacted"
+
+
+def set_up(machine, *programs):
+    for program in programs:
+        machine.set_up(program, "--auto")
+    if CODEX in programs:
+        terminal = machine.terminal("codex")
+        terminal.expect("Trust all and continue")
+        machine.until(lambda: trusts(machine, terminal))
+
+
+def trusts(machine, terminal):
+    """Choose as a user does. Codex drops the keys that come while it is still starting."""
+    if re.search(r"› +\d\. Trust all", screen := terminal.screen):
+        terminal.press("Enter")
+    elif "Trust all" in screen:
+        terminal.press("Down")
+    machine.run("sleep", "1")
+    return "trusted_hash" in (machine.home / ".codex/config.toml").read_text()
+
+
+def settled(machine):
+    """The handoffs, once every save has ended by itself, and none has failed."""
+    machine.until(lambda: "onward.hooks" not in str(machine.isolation.processes()))
+    assert [file.read_text() for file in machine.home.rglob("failures.log")] == []
+    return machine.onward("list")["handoffs"]
+
+
+def state_of(machine, handoff):
+    return machine.onward("read", handoff["reference"])
+
+
+def texts(state):
+    return [each["text"] for each in state["requests"]]
+
+
+def follows_the_notice(program):
+    def step(request):
+        assert request.text.count(NOTICE) == 1 and "read_handoff" in request.text
+        link, budget = re.search(r"onward read (h\w{11}) --budget (\d+)", request.text).groups()
+        return program.tool("read_handoff", link=link, budget=int(budget))
+
+    return step
+
+
+def test_a_rule_outlives_a_compaction_a_limit_and_two_hops(machine):
+    set_up(machine, CLAUDE, CODEX, GEMINI)
+    machine.ask(CLAUDE, RULE, "Understood.")
+    steps = Full(CLAUDE.shell("echo one")), CLAUDE.shell("echo two"), CLAUDE.limit
+    last = machine.ask(CLAUDE, TASK, *steps, again=True, status=None)
+    assert machine.model.summaries and REMINDER in last.text and "Never use numpy" in last.text
+
+    steps = follows_the_notice(CODEX), CODEX.create(machine.project / "calc.py", "pass\n")
+    last = machine.ask(CODEX, "continue", *steps, CODEX.limit, status=None)
+    assert "unfinished work of Claude Code" in last.text and RULE in last.text
+
+    # Codex called no hook at its limit.
+    last = machine.ask(GEMINI, "continue", follows_the_notice(GEMINI), "It is finished.")
+    assert "unfinished work of Codex CLI" in last.text
+    briefing = str(last.results[-1])
+    assert briefing.count("Never use numpy") == 1 and "calc.py" in briefing
+
+    [handoff] = settled(machine)
+    state = state_of(machine, handoff)
+    assert [each["agent"] for each in state["hops"]] == ["Claude Code", "Codex CLI", "Gemini CLI"]
+    assert texts(state) == [RULE, TASK, "continue", "continue"]
+
+
+def test_each_program_is_told_reminded_and_saved(machine, program):
+    set_up(machine, program)
+    note = machine.folder / "note.md"
+    note.write_text("# Objective\n\nWrite calc.py\n\n## Constraints\n\n- Keep it under ten lines\n")
+    machine.onward("save", note)
+
+    machine.ask(program, RULE, follows_the_notice(program), "Understood.")
+    steps = Full(program.shell("echo one")), program.shell("echo two"), "It is written."
+    last = machine.ask(program, TASK, *steps, again=True)
+    assert machine.model.summaries and last.text.count(REMINDER) == 1
+    reminder = last.text[last.text.index(REMINDER) :]
+    assert "Never use numpy" in reminder and "Keep it under ten lines" in reminder
+    assert last.text.count(NOTICE) <= 1
+
+    [handoff] = settled(machine)
+    state = state_of(machine, handoff)
+    assert texts(state) == [RULE, TASK] and len(state["hops"]) == 1
+    assert NOTICE not in json.dumps(state) and REMINDER not in json.dumps(state)
+
+
+def test_a_tool_is_told_which_session_calls_it(machine, program):
+    set_up(machine, program)
+    # With no captureFrom the tool leaves the hook's note, where this test can see it.
+    machine.ask(program, RULE, program.tool("stage_handoff", objective="Write calc.py"), "Done.")
+    [noted] = machine.home.rglob("hooks/*/*/call-*")
+    assert json.loads(noted.read_text()) == machine.captured()["hops"][0]["session"]
