@@ -120,10 +120,45 @@ async def test_with_the_gate_on_no_tool_changes_the_default_retention(team):
         await gate.submit(team.atlas.device, Configure(name="Someone else"))
 
 
+def session(folder, text="Ship"):
+    folder.mkdir(exist_ok=True)
+    prompt = {"type": "user", "uuid": "1", "sessionId": folder.name, "cwd": str(folder)}
+    transcript = folder / "session.jsonl"
+    transcript.write_text(json.dumps(prompt | {"message": {"role": "user", "content": text}}))
+    return transcript
+
+
+async def test_a_capture_that_was_previewed_as_nothing_new_writes_nothing(team, tmp_path):
+    path = str(session(tmp_path / "one"))
+    link = (await team.ada.do(Capture(path=path)))["url"]
+    await team.ada.do(GATE_ON)
+    await gate.submit(team.atlas.device, Capture(path=path, to=link))
+    [request] = (await handoffs.read(team.ada.device, link)).state["requests"]
+    drop = [{"op": "remove_request", "value": request["id"]}]
+    await team.ada.do(Contribute(link=link, base_version=1, note="", operations=drop))
+
+    assert "no version" in (await approve(team.ada))[0]
+    assert (await handoffs.read(team.ada.device, link)).version == 2
+
+
+async def test_a_capture_is_not_merged_again_after_its_preview(team, tmp_path):
+    link = await saved(team.ada)
+    await team.ada.do(GATE_ON)
+    await gate.submit(team.atlas.device, Capture(path=str(session(tmp_path / "one")), to=link))
+    await team.ada.do(Capture(path=str(session(tmp_path / "two", "Other work")), to=link))
+    assert (await approve(team.ada))[1]["reason"] == "stale_base"
+
+
+async def test_a_request_id_of_another_project_is_no_repeat(team, tmp_path, monkeypatch):
+    links = []
+    for name in ("one", "two", "two"):
+        monkeypatch.chdir(session(tmp_path / name).parent)
+        links.append((await team.ada.do(Capture(path="session.jsonl", request_id="1")))["url"])
+    assert links[0] != links[1] == links[2]
+
+
 async def test_every_write_is_searched_for_secrets_once(team, tmp_path, monkeypatch):
-    transcript = tmp_path / "session.jsonl"
-    prompt = {"type": "user", "uuid": "1", "sessionId": "s", "cwd": str(tmp_path)}
-    transcript.write_text(json.dumps(prompt | {"message": {"role": "user", "content": "Ship"}}))
+    transcript = session(tmp_path / "project")
     link, atlas, text = await saved(team.ada), team.atlas, f"Use {TOKEN}"
     await team.muse.channel_join(code=(await atlas.channel_open())["link"])
     task_id = await team.asked()

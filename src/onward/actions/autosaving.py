@@ -1,13 +1,12 @@
 """Saving a session as it goes, on this machine whichever relay is chosen."""
 
 import time
-from typing import Self
 
 from msgspec.structs import replace
 
-from onward.actions.action import Action, OnHandoff, Plan
+from onward.actions.action import Action, Plan
 from onward.actions.handoffs import Create
-from onward.actions.joining import AddCapture
+from onward.actions.joining import AddCapture, adding
 from onward.client import deferred, outlines
 from onward.client.device import Device
 from onward.client.handoffs import Reader, locate
@@ -30,6 +29,9 @@ class Autosave(Action, kw_only=True):
     async def plan(self, device: Device) -> Plan:
         state, attachments, remarks, carried = self.document
         note = NOTE.format(state["capture"]["agent"])
+        if self.to and device.gated:
+            # What a person has approved is not replaced.
+            return await adding(device, self.to, self.document, note)
         if self.to:
             return await DeferCapture(
                 link=self.to,
@@ -37,8 +39,7 @@ class Autosave(Action, kw_only=True):
                 attachments=attachments,
                 remarks=remarks,
                 note=note,
-                # What a person has approved is not replaced.
-                at_once=self.at_once or device.gated,
+                at_once=self.at_once,
             ).plan(device)
         create = Create(
             state=state, attachments=attachments, remarks=remarks, carried=carried, note=note
@@ -49,13 +50,7 @@ class Autosave(Action, kw_only=True):
 class DeferCapture(AddCapture, kw_only=True):
     """Leaves the capture as the handoff's deferred version. See `client.deferred`."""
 
-    kind = "defer_capture"
-
     at_once: bool = False
-
-    async def plan(self, device: Device) -> Self:
-        # Reading the handoff here would append the version that this one replaces.
-        return await OnHandoff.plan(self, device)
 
     async def perform(self, device: Device, nonce: bytes) -> Json:
         link = await locate(device, self.link)

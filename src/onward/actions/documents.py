@@ -7,7 +7,7 @@ from typing import Any, cast
 from onward.actions import captures
 from onward.actions.action import Action, Plan
 from onward.actions.handoffs import Contribute, Create
-from onward.actions.joining import AddCapture
+from onward.actions.joining import adding
 from onward.capture.documents import as_json, read_document
 from onward.checkout import attaching
 from onward.client import handoffs
@@ -35,18 +35,15 @@ class _Saving(Action, kw_only=True):
     since: str | None = None
     folder: str = "."
 
+    def scope(self, device: Device) -> object:
+        return device.chosen_relay, str(Path(self.folder).absolute())
+
     async def _plan_for(self, device: Device, document: Imported) -> Plan:
         if self.with_changes or self.since:
             folder = Path(self.folder).absolute()
             document = await asyncio.to_thread(attaching.with_changes, document, folder, self.since)
         if self.to:
-            return await AddCapture(
-                link=self.to,
-                state=document.state,
-                attachments=document.attachments,
-                remarks=document.remarks,
-                note=self.note,
-            ).plan(device)
+            return await adding(device, self.to, document, self.note)
         return await Create(
             state=document.state,
             carried=document.carried,
@@ -63,6 +60,9 @@ class Save(_Saving, kw_only=True):
 
     async def plan(self, device: Device) -> Plan:
         return await self._plan_for(device, self.document)
+
+    def scope(self, device: Device) -> object:
+        return super().scope(device) if self.with_changes or self.since else device.chosen_relay
 
     def as_first_released(self, plan: Plan) -> Json:
         fields = super().as_first_released(plan) | {"state": self.document.state}

@@ -3,9 +3,10 @@
 import asyncio
 import random
 from collections.abc import Mapping
-from typing import Self
 
-from onward.actions.action import OnHandoff
+from msgspec.structs import replace
+
+from onward.actions.action import OnHandoff, Plan
 from onward.actions.handoffs import Contribute, receipt_of
 from onward.capture import overflow, trace
 from onward.capture.merge import hop_for, merged, merged_conversation
@@ -28,20 +29,39 @@ NOTHING_NEW = "The handoff already has all of this session, so no version was wr
 _MAX_RACES = 128
 
 
+async def adding(device: Device, link: str, captured: Imported, note: str) -> Plan:
+    """The plan that adds a captured session to the handoff at `link`."""
+    state, contents, remarks, _ = captured
+    capture = AddCapture(link=link, state=state, attachments=contents, remarks=remarks, note=note)
+    capture = await capture.plan(device)
+    version, unchanged = await capture.version(device)
+    version = await replace(version, rebase=True).plan(device)
+    if not device.gated:
+        return replace(capture, remarks=version.remarks)
+    # What a person is to approve must not merge again, into something that they never saw.
+    return version if version.operations else Unchanged(link=capture.link, result=unchanged)
+
+
+class Unchanged(OnHandoff, kw_only=True):
+    """A capture that had nothing to add when it was previewed."""
+
+    kind = "unchanged"
+
+    result: Json
+
+    async def preview(self, device: Device) -> str:
+        return NOTHING_NEW
+
+    async def perform(self, device: Device, nonce: bytes) -> Json:
+        return self.result
+
+
 class AddCapture(OnHandoff, kw_only=True):
     """It holds the capture and not the operations, so after a lost race it merges again."""
-
-    kind = "add_capture"
 
     state: Json
     attachments: tuple[bytes, ...] = ()
     note: str = ""
-
-    async def plan(self, device: Device) -> Self:
-        planned = await super().plan(device)
-        version, _ = await planned._version(device)
-        planned.remarks = (await version.plan(device)).remarks
-        return planned
 
     @property
     def texts(self) -> Json:
@@ -49,19 +69,15 @@ class AddCapture(OnHandoff, kw_only=True):
 
     async def outcome(self, device: Device) -> Json:
         """The state that this would leave now."""
-        version, _ = await self._version(device)
+        version, _ = await self.version(device)
         if version.operations:
             return await version.outcome(device)
         async with reading(device, self.link) as reader:
             return (await reader.snapshot()).state
 
-    async def preview(self, device: Device) -> str:
-        version, _ = await self._version(device)
-        return await version.preview(device) if version.operations else NOTHING_NEW
-
     async def perform(self, device: Device, nonce: bytes) -> Json:
         for race in range(_MAX_RACES):
-            version, unchanged = await self._version(device)
+            version, unchanged = await self.version(device)
             if not version.operations:
                 return unchanged
             try:
@@ -72,7 +88,7 @@ class AddCapture(OnHandoff, kw_only=True):
             await asyncio.sleep(random.uniform(0, min(0.05 * 2**race, 1.5)))
         raise Refusal("busy", "Other writers kept getting there first. Try again in a moment.")
 
-    async def _version(self, device: Device) -> tuple[Contribute, Json]:
+    async def version(self, device: Device) -> tuple[Contribute, Json]:
         async with reading(device, self.link) as reader:
             return await self.version_after(reader)
 

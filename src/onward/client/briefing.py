@@ -69,7 +69,7 @@ class Found(NamedTuple):
 
 def signed(device: Device, signers: Sequence[str]) -> str:
     """Whether this user's own device signed some versions, given their signers' fingerprints."""
-    if device.origin == "hosted":
+    if device.relays.see_keys:
         return "A relay cannot tell whether your user's own device signed it."
     own = device.signers
     if signers[-1] not in own:
@@ -97,8 +97,9 @@ async def opened(device: Device, link: str, version: int | None = None) -> Opene
         facts.append(f"Its writer's note: “{excerpt(written.note, 300)}”")
     if unknown := unknown_names(state):
         facts.append(f"Not shown, being from a newer Onward: {listed(unknown)}.")
-    reference = "LINK" if device.origin == "hosted" else reference_of(reader.link)
-    if device.origin != "hosted":
+    reference = "LINK"
+    if device.keyring.on_disk:
+        reference = reference_of(reader.link)
         facts.append(NAMED.format(reference))
     return Opened(
         entry.seq, reader.log.info.length, state, conversation.decode(parts), facts, reference
