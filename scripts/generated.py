@@ -17,6 +17,7 @@ from onward.core.space import events
 from onward.core.state import SECTIONS, Json, State
 from onward.tools import page
 from onward.tools.table import TOOLS
+from scripts import plugin
 from scripts.patterns import for_javascript
 
 ROOT = Path(__file__).parent.parent
@@ -89,6 +90,7 @@ def files() -> dict[str, str]:
         **{f"spec/constants/{name}.ts": _constants(each) for name, each in _CONSTANTS.items()},
         "docs/cli.md": "\n\n".join(_cli_reference()) + "\n",
         "docs/tools.md": "\n\n".join(_tool_reference()) + "\n",
+        **plugin.files(ROOT),
     }
 
 
@@ -237,4 +239,5 @@ def _type(field: Json) -> str:
 
 if __name__ == "__main__":
     for path, text in files().items():
+        (ROOT / path).parent.mkdir(parents=True, exist_ok=True)
         (ROOT / path).write_text(text, encoding="utf-8", newline="\n")

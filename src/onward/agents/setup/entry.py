@@ -20,12 +20,16 @@ _BY_REFERENCE = (
 )
 
 
+def variable_names() -> list[str]:
+    """Those that the server reads, including those that move an agent's transcripts."""
+    moved = dict.fromkeys(name for each in PROGRAMS.values() for name in each.reader_variables)
+    return [*_SETTINGS, *_BY_REFERENCE, *moved]
+
+
 def entry_for(program: Program, options: list[str]) -> Json:
     # A desktop app has another PATH than the shell; -P keeps a project's modules out.
     command = [sys.executable, "-P", "-m", "onward", "mcp", *options]
-    # capture_handoff finds the other agents' transcripts through theirs.
-    moved = dict.fromkeys(name for each in PROGRAMS.values() for name in each.reader_variables)
-    entry = program.server(command, [*_SETTINGS, *_BY_REFERENCE, *moved])
+    entry = program.server(command, variable_names())
     return entry | ({program.variables_key: passed} if (passed := variables_for(program)) else {})
 
 
