@@ -1,6 +1,7 @@
 """What `scripts/generate` writes. A test fails when a file is out of date."""
 
 import json
+import re
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
@@ -18,14 +19,14 @@ from onward.core.state import SECTIONS, Json, State
 from onward.tools import page
 from onward.tools.table import TOOLS
 from scripts import plugin
-from scripts.patterns import for_javascript
+from scripts.patterns import as_literal, for_javascript
 
 ROOT = Path(__file__).parent.parent
 _NOTICE = "<!-- Written by scripts/generate. Change the code, not this file. -->"
 _SURFACES = {"stdio": "stdio", "hosted": "`/mcp`", "member": "`/mcp` with a Space Key"}
 
 # What the page takes from Python, by module. `NAME:OTHER` renames one. They are TypeScript and not
-# JSON so that the bundler drops their names, and in three files so that two load only when needed.
+# JSON so that the bundler drops their names, and in several files so that most load on demand.
 _CONSTANTS = {
     "page": {
         "actions.gate": "MAX_HELD",
@@ -33,13 +34,13 @@ _CONSTANTS = {
         "client.codes": "DEFAULT_MINUTES _MAX_TYPED_CHARS",
         "client.handoffs": "KIND _OTHER_KINDS NOT_DUE",
         "core.codes": "ALPHABET CODE_LETTERS",
+        "core.conversation": "MEDIA_TYPE:CONVERSATION_TYPE",
         "core.entry": "FORMAT_VERSION MAX_HEAD_PLAIN MAX_PART_PLAIN",
         "core.exports": "EXPORT_FORMAT EXPORT_VERSION",
         "core.keys": "LEVELS ID_CHARS SECRET_CHARS",
         "core.links": "MAX_LINK_CHARS",
         "core.messages": "MAX_MESSAGE_BYTES ANSWER_SEQ",
         "core.operations": "ORDER _NEEDS_CONTENT",
-        "core.overview": "_SHORTEST_TITLE",
         "core.paging": "STRIDE _SHORT _SCRAP",
         "core.pairing": "SECRET_LETTERS VERSION:PAIRING_VERSION",
         "core.render": "UNTRUSTED DERIVED BASES TAGS _UNREMARKABLE",
@@ -58,6 +59,16 @@ _CONSTANTS = {
         "capture.replies": "_MAX_CHATTER",
         "core.exports": "HANDBACK_FORMAT",
         "core.render": "PARTIAL",
+    },
+    "reading": {
+        "client.briefing": "SEARCHED_BYTES",
+        "core.conversation": "NAME FORMAT_VERSION _SPEAKERS",
+        "core.overview": "BINDING _SHORTEST_TITLE _STOP_FACTS",
+        "core.passages": "_SENTENCE_END _FENCED _ASKS _ASKS_WITHIN _QUESTION_CHARS",
+        "core.search": "MAX_QUERY_CHARS PASSAGE_CHARS BEST _ACCENTS _UNSPACED _BOOKKEEPING",
+        "core.text": "_CONTROLS",
+        "tools.reading": "_BRIEFING_PAGE_BYTES",
+        "tools.tool": "PAGE_BYTES",
     },
     "spaces": {
         "client.spaces.following": "UNREAD",
@@ -145,10 +156,16 @@ def _constants(wanted: dict[str, str]) -> str:
     lines = ["// Written by scripts/generate. Change the Python, not this file."]
     for module, names in wanted.items():
         for name, _, other in (each.partition(":") for each in names.split()):
-            value = json.dumps(getattr(import_module(f"onward.{module}"), name), ensure_ascii=False)
+            value = _literal(getattr(import_module(f"onward.{module}"), name))
             cast = f" as {_TYPES[name]}" if name in _TYPES else ""
             lines.append(f"export const {other or name.lstrip('_')} = {value}{cast};")
     return "\n".join(lines) + "\n"
+
+
+def _literal(value: object) -> str:
+    if isinstance(value, re.Pattern):
+        return as_literal(value)
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _secrets() -> Json:

@@ -27,3 +27,35 @@ def for_javascript(pattern: str) -> str:
         else:
             groups[-1].append(token)
     return "".join(groups[0])
+
+
+_SPACE = r"\t-\r\x1c-\x20\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"
+_WORD = r"\p{L}\p{N}_"
+
+
+def as_literal(pattern: re.Pattern[str]) -> str:
+    """A JavaScript literal that matches the same: there, classes are ASCII and lines end sooner.
+
+    It is global, for `replace`, `match` and `split`. Ask `search` whether it matches, not `test`.
+    """
+    classes = {} if pattern.flags & re.A else {r"\w": _WORD, r"\d": r"\p{Nd}", r"\s": _SPACE}
+    spelled = {name: f"[{members}]" for name, members in classes.items()} | {
+        ".": "[^]" if pattern.flags & re.S else r"[^\n]",
+        "^": r"(?<![^\n])" if pattern.flags & re.M else "^",
+        "$": r"(?![^\n])" if pattern.flags & re.M else r"(?=\n?$)",
+        r"\Z": "$",
+        "/": r"\/",
+    }
+    if classes:
+        word = f"[{_WORD}]"
+        spelled[r"\S"] = f"[^{_SPACE}]"
+        spelled[r"\b"] = f"(?:(?<={word})(?!{word})|(?<!{word})(?={word}))"
+
+    def spell(token: str) -> str:
+        if token[0] == "[":
+            return re.sub(r"\\.", lambda each: classes.get(each[0], each[0]), token)
+        return spelled.get(token, token)
+
+    source = "".join(map(spell, _TOKEN.findall(pattern.pattern.replace('\\"', '"'))))
+    source = re.sub(r"[^ -~]", lambda each: f"\\u{{{ord(each[0]):x}}}", source)
+    return f"/{source}/g{'i' if pattern.flags & re.I else ''}u"

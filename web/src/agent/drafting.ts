@@ -12,7 +12,7 @@ import { withSection } from "../core/state.ts";
 import { type Json, same, unique } from "../core/text.ts";
 import { openWorkspace } from "../ui/opening.ts";
 import { composed } from "../ui/text-box.tsx";
-import { invalidOffset, paged, requireOpen } from "./reading.ts";
+import { invalidOffset, paged, requireOpen } from "./pages.ts";
 
 interface View {
   /** The sections as the agent last read or wrote them. */

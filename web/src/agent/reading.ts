@@ -1,60 +1,46 @@
-/** The tools that read the open handoff, a page at a time. */
+/** The tools that read the open handoff, a page at a time. Loaded on demand. */
 
+import "../ui/loaded.ts";
 import { STRIDE, UNTRUSTED } from "spec/constants/page.ts";
+import { BEST, BINDING, NAME, PAGE_BYTES } from "spec/constants/reading.ts";
+import { Contents, signed } from "../client/contents.ts";
+import type { Snapshot } from "../client/handoffs.ts";
 import type { Workspace } from "../client/workspace.ts";
+import { renderConversation } from "../core/conversation.ts";
+import { conversationOf } from "../core/conversation-parts.ts";
 import { accessOf } from "../core/links.ts";
-import { overview, readRequests } from "../core/overview.ts";
-import { jsonSize, largest, pageList, pageState } from "../core/paging.ts";
+import { overview, readRequests, stopped } from "../core/overview.ts";
+import { jsonSize, largest, pageList } from "../core/paging.ts";
 import { Refusal } from "../core/refusal.ts";
 import { expiry, versionOf } from "../core/results.ts";
-import { PAGE_CHARS, SECTIONS } from "../core/spec.ts";
-import { excerpt, grouped, type Json, lengthOf, sliceOf } from "../core/text.ts";
-import { notShown } from "../core/unknown.ts";
-import { openWorkspace } from "../ui/opening.ts";
+import { PAGE_CHARS } from "../core/spec.ts";
+import { excerpt, grouped, isEmpty, type Json, lengthOf, sliceOf } from "../core/text.ts";
+import { listed, notShown } from "../core/unknown.ts";
+import { FOOTER_CHARS, invalidOffset, paged, requireOpen } from "./pages.ts";
 
-// What a page's last fields take: nextOffset, remaining and their message.
-const FOOTER_CHARS = 300;
 const SMALLEST_RECORD = 100;
-
-export async function requireOpen(): Promise<Workspace> {
-  const workspace = await openWorkspace();
-  if (workspace?.broken.value) throw workspace.broken.value;
-  if (workspace) return workspace;
-  throw new Refusal(
-    "no_handoff",
-    "No handoff is open in this page. Open its link here, or create one with stage_handoff.",
-  );
-}
-
-export const invalidOffset = () =>
-  new Refusal(
-    "invalid_offset",
-    "That offset is not from a page of this version. Pass the last nextOffset exactly as it was " +
-      "given, or omit offset to start again.",
-  );
-
-/** `header`, then as much of `state` as fits, then how to get the rest from `tool`. */
-export function paged(tool: string, header: Json, state: Json, version: number, given: Json): Json {
-  const names = given.sections?.length ? given.sections : Object.keys(SECTIONS);
-  const room = Math.max((given.maxChars ?? PAGE_CHARS) - jsonSize(header) - FOOTER_CHARS, 300);
-  const page = pageState(state, names, (given.offset ?? 0) % STRIDE, room);
-  if (page.next === null) return { ...header, ...page.sections };
-  const nextOffset = version * STRIDE + page.next;
-  const message = `More remains. Call ${tool} again with offset ${nextOffset}` +
-    `${given.sections?.length ? " and the same sections" : ""}; maxChars asks for longer pages.` +
-    (page.remaining.includes("constraints") ? " Read all the constraints before you act." : "");
-  const cut = page.cut ? { cut: page.cut } : {};
-  return { ...header, ...page.sections, ...cut, nextOffset, remaining: page.remaining, message };
-}
+const WAYS = ["budget", "query", "attachment", "sections"];
 
 export async function readHandoff(given: Json): Promise<Json> {
   const workspace = await requireOpen();
   const pagedVersion = Math.floor((given.offset ?? 0) / STRIDE);
   const version = given.version ?? (pagedVersion || undefined);
   if (given.offset && pagedVersion !== version) throw invalidOffset();
-  const { entry, state, checked: [first, last] } = version
+  const ways = WAYS.filter((key) => !isEmpty(given[key]));
+  if (ways.length > 1 && (given.budget || given.query)) {
+    throw new Refusal("invalid_input", `Give only one of these: ${WAYS.join(", ")}.`);
+  }
+  const snapshot = version
     ? await workspace.guarded((reader) => reader.snapshot(version))
     : await workspace.refresh();
+  const contents = new Contents(workspace, snapshot);
+  if (given.query) return passages(contents, given);
+  if (given.attachment) return attachmentPage(contents, given);
+  return statePage(workspace, snapshot, given);
+}
+
+async function statePage(workspace: Workspace, snapshot: Snapshot, given: Json): Promise<Json> {
+  const { entry, state, checked: [first, last] } = snapshot;
   const { length, expiresAt } = workspace.reader.log.info;
   const header = {
     notice: UNTRUSTED,
@@ -63,46 +49,76 @@ export async function readHandoff(given: Json): Promise<Json> {
     seal: entry.seal,
     access: accessOf(workspace.keys),
   };
-  const about = pagedVersion ? {} : {
+  if (given.offset) return paged("read_handoff", header, state, entry.seq, given);
+  const about = {
     written: brief(await versionOf(entry), 300),
     expiresAt: expiry(expiresAt),
     checked: `version ${entry.seq}'s content and signatures` +
       (first < last ? `, and the chain from ${first} to ${last}` : ""),
   };
-  if (given.attachment) return attachmentPage(workspace, state, entry.seq, given);
   const all = !given.sections?.length;
-  const requests = !pagedVersion && (all || given.sections.includes("requests")) &&
-    state.requests?.length;
-  const message = [requests && readRequests(requests), !pagedVersion && notShown(state)]
-    .filter(Boolean).join(" ");
-  const page = (more: Json) =>
-    paged("read_handoff", { ...header, ...about, ...more }, state, entry.seq, given);
-  if (!message) return page({});
-  let result = page({ message });
-  if (requests && all && result.remaining?.includes("requests")) {
-    const budget = Math.floor((given.maxChars ?? PAGE_CHARS) / 3);
-    result = page({ message, overview: overview(state, budget) });
+  const requests = (all || given.sections.includes("requests")) && state.requests?.length;
+  const note = [
+    notShown(state),
+    requests && `${BINDING} ${await signed([entry])}`,
+    conversationOf(state).length &&
+    "With budget you also get what the agent learned, and query searches it all.",
+  ];
+  const said = (paging?: string) =>
+    [requests && readRequests(requests), paging, ...note].filter(Boolean).join(" ");
+  const page = (more: Json) => {
+    const lead = { ...header, ...about, ...more, ...said() && { message: said() } };
+    return paged("read_handoff", lead, state, entry.seq, given);
+  };
+  let result = page({});
+  // The overview takes room, which can push more to the next page.
+  for (let round = 0; all && round < 2; round++) {
+    const ahead = overviewOf(state, result.remaining ?? [], given.maxChars ?? PAGE_CHARS);
+    if (!isEmpty(ahead)) result = page({ overview: ahead });
   }
-  return result.nextOffset ? { ...result, message: `${message} ${result.message}` } : result;
+  return result.nextOffset ? { ...result, message: said(result.message) } : result;
 }
 
-async function attachmentPage(workspace: Workspace, state: Json, version: number, given: Json) {
-  const { attachment, offset = 0, maxChars = PAGE_CHARS } = given;
-  const listed: Json[] = state.attachments ?? [];
-  const item = listed.find(({ name, id }) => [name, id].includes(attachment.trim()));
-  if (!item) {
-    throw new Refusal(
-      "unknown_attachment",
-      `Version ${version} has no attachment “${excerpt(attachment)}”. Ask for one that is listed.`,
-      { attachments: listed.slice(0, 20).map(({ name }) => excerpt(name)) },
-    );
+function overviewOf(state: Json, remaining: string[], chars: number): Json {
+  const hasStop = remaining.includes("stop");
+  const budget = Math.floor(chars / (hasStop ? 4 : 3));
+  return {
+    ...hasStop && { stopped: stopped(state, budget) },
+    ...remaining.includes("requests") && overview(state, budget),
+  };
+}
+
+async function passages(contents: Contents, { query, maxChars = PAGE_BYTES }: Json) {
+  const { found, skipped } = await contents.find(query);
+  const best = pageList(found.slice(0, BEST).map(({ where, text }) => ({ where, text })), maxChars);
+  const said = found.length
+    ? `The best ${best.length} of ${grouped(found.length)} matching passages.`
+    : "Nothing matches. Try other words, or a part of one.";
+  const message = skipped.length ? `${said} Not searched: ${listed(skipped)}.` : said;
+  return { notice: UNTRUSTED, version: contents.version, passages: best, message };
+}
+
+async function attachmentText(contents: Contents, name: string): Promise<string> {
+  const { state, version } = contents;
+  const items: Json[] = state.attachments ?? [];
+  const item = items.find((each) => [each.name, each.id].includes(name.trim()));
+  if (item) return new TextDecoder().decode(await contents.bytes(item));
+  if (name.trim() === NAME && conversationOf(state).length) {
+    return renderConversation(state, await contents.conversation());
   }
-  const whole = new TextDecoder().decode(
-    await workspace.guarded((reader) => reader.attachment(item.sha256)),
+  throw new Refusal(
+    "unknown_attachment",
+    `Version ${version} has no attachment “${excerpt(name)}”. Ask for one that is listed.`,
+    { attachments: items.slice(0, 20).map(({ name }) => excerpt(name)) },
   );
+}
+
+async function attachmentPage(contents: Contents, given: Json) {
+  const { attachment, offset = 0, maxChars = PAGE_CHARS } = given;
+  const { version } = contents;
+  const whole = await attachmentText(contents, attachment);
   const [position, room] = [offset % STRIDE, Math.max(maxChars - FOOTER_CHARS, 300)];
-  const rest = sliceOf(whole, position, room);
-  const text = sliceOf(rest, 0, largest(1, room, (end) => jsonSize(sliceOf(rest, 0, end)) <= room));
+  const text = pageText(whole, position, room);
   const result = { notice: UNTRUSTED, version, attachment, text };
   const remain = lengthOf(whole) - position - lengthOf(text);
   if (remain <= 0) return result;
@@ -110,6 +126,16 @@ async function attachmentPage(workspace: Workspace, state: Json, version: number
   const message = `${grouped(remain)} characters remain. Call read_handoff again with offset ` +
     `${nextOffset} and the same attachment; maxChars asks for longer pages.`;
   return { ...result, nextOffset, message };
+}
+
+/** From `position`, what fits in `budget` bytes of JSON: whole lines, unless one is too long. */
+function pageText(text: string, position: number, budget: number): string {
+  const rest = sliceOf(text, position, budget);
+  const fits = (end: number) => jsonSize(sliceOf(rest, 0, end)) <= budget;
+  const page = sliceOf(rest, 0, largest(1, budget, fits));
+  const lines = page.slice(0, page.lastIndexOf("\n") + 1);
+  const isCut = position + lengthOf(page) < lengthOf(text);
+  return isCut && 2 * lengthOf(lines) > lengthOf(page) ? lines : page;
 }
 
 /** A version's record, shortened if a long note or many reasons would crowd out the page. */

@@ -5,10 +5,10 @@ import { asRefusal } from "../core/refusal.ts";
 import { checked } from "../core/schema.ts";
 import { PAGE_CHARS, PAGE_TOOLS } from "../core/spec.ts";
 import { isObject, type Json } from "../core/text.ts";
+import { fetched } from "../ui/controls.tsx";
 import { unsupported } from "../ui/opening.ts";
 import { getDraft, stageDraft, updateDraft } from "./drafting.ts";
 import type { Tool } from "./host.ts";
-import { getHistory, readHandoff } from "./reading.ts";
 import {
   getReceipt,
   handbackSettings,
@@ -17,13 +17,16 @@ import {
   staging,
 } from "./writing.ts";
 
+// On demand: these need the relay anyway, while the draft must work without it.
+const reading = () => fetched(import("./reading.ts"));
+
 // A tool whose name starts with `stage_` returns the gate's receipt, which `staging` takes from there.
 const RUNS: Record<string, (given: Json) => Promise<Json>> = {
   stage_handoff: stageHandoff,
   get_handoff_receipt: getReceipt,
-  read_handoff: readHandoff,
+  read_handoff: async (given) => (await reading()).readHandoff(given),
   stage_contribution: stageContribution,
-  get_handoff_history: getHistory,
+  get_handoff_history: async (given) => (await reading()).getHistory(given),
   handback_settings: handbackSettings,
   get_working_draft: getDraft,
   update_working_draft: updateDraft,

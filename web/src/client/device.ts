@@ -2,8 +2,8 @@
 
 import { computed } from "@preact/signals";
 import { DEFAULT_DAYS } from "spec/constants/page.ts";
-import { type Bytes, random } from "../core/bytes.ts";
-import type { Actor } from "../core/entry.ts";
+import { type Bytes, random, toHex } from "../core/bytes.ts";
+import type { Actor, Entry } from "../core/entry.ts";
 import { signerFrom } from "../core/signing.ts";
 import { Shelf } from "./storage.ts";
 
@@ -46,4 +46,11 @@ export async function actorFor(author: Author): Promise<Actor> {
   const { name } = await readSettings();
   if (author === "person") return { name: name || "Browser user", origin: "human", key };
   return { name: name ? `${name}'s browser agent` : "Browser agent", origin: "webmcp", key };
+}
+
+/** For each version, whether the person or their agent signed it in this browser. */
+export async function signedHere(entries: Entry[]): Promise<boolean[]> {
+  const signers = await Promise.all((await seeds.all()).map(signerFrom));
+  const own = signers.map(({ publicKey }) => toHex(publicKey));
+  return entries.map(({ authorKey }) => own.includes(toHex(authorKey)));
 }

@@ -116,8 +116,10 @@ export class Reader {
     return makeExport(versions, files);
   }
 
-  async attachment(sha256: string): Promise<Bytes> {
-    const entry = (await this.entries()).find(({ head }) => head.parts.includes(sha256, 1));
+  /** `entries` spares a walk through the versions, for a caller that has them. */
+  async attachment(sha256: string, entries?: Entry[]): Promise<Bytes> {
+    entries ??= await this.entries();
+    const entry = entries.find(({ head }) => head.parts.includes(sha256, 1));
     if (!entry) {
       throw new Refusal("unknown_attachment", "No version holds that attachment. Ask its sender.");
     }

@@ -2,6 +2,7 @@
 
 import { diffArrays } from "diff";
 import { ORDER } from "spec/constants/page.ts";
+import { conversationOf, partNumber } from "./conversation-parts.ts";
 import { byId, type Change, changesBetween } from "./diff.ts";
 import { placeOf } from "./operations.ts";
 import { type Section, SECTIONS } from "./spec.ts";
@@ -49,6 +50,13 @@ export function layer(base: Json, mine: Json, theirs: Json, blend: boolean): Lay
     state = name in SECTIONS || !values.size
       ? withSection(state, name, value)
       : { ...state, [name]: value };
+  }
+  // Parts of two conversations make none, so where both changed it, mine stands whole.
+  const [old, own, other] = [base, mine, theirs].map(conversationOf);
+  if (!same(old, own) && !same(old, other) && !same(own, other)) {
+    const files = (state.attachments ?? []).filter((item: Json) => !partNumber(item));
+    state = withSection(state, "attachments", [...files, ...own]);
+    overlaps.push({ section: "attachments", id: "", change: "changed" });
   }
   return { state, overlaps };
 }

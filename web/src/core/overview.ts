@@ -1,7 +1,8 @@
 /** What the first page says of requests and tasks that lie on later pages. */
 
-import { SHORTEST_TITLE } from "spec/constants/page.ts";
+import { SHORTEST_TITLE, STOP_FACTS } from "spec/constants/reading.ts";
 import { jsonSize, largest, pageList } from "./paging.ts";
+import { asText } from "./state.ts";
 import { excerpt, type Json } from "./text.ts";
 
 /** In about `budget` bytes of JSON, of which each request gets up to a quarter. */
@@ -19,6 +20,14 @@ export function overview({ requests, tasks = [] }: Json, budget: number): Json {
   const openTasks = pageList(open.map((task) => start(task.title, share)), room);
   const moreOpenTasks = open.length - openTasks.length;
   return { ...brief, openTasks, ...(moreOpenTasks ? { moreOpenTasks } : {}) };
+}
+
+/** The start of each main fact of where it stopped, in about `budget` bytes of JSON. */
+export function stopped({ stop = {} }: Json, budget: number): string[] {
+  const facts = STOP_FACTS.filter((key) => key in stop).map((key) =>
+    `${key}: ${asText(stop[key])}`
+  );
+  return facts.map((fact) => start(fact, Math.floor(budget / facts.length) - 1));
 }
 
 const start = (text: string, budget: number) =>

@@ -1,8 +1,9 @@
 /** State as Markdown, for a person to read or to paste into any agent. */
 
 import { BASES as BASIS_WORDS, DERIVED, NEWER, TAGS, UNREMARKABLE } from "spec/constants/page.ts";
+import { agentsOf, hopLabel, hopOf, letterOf } from "./hops.ts";
 import { type Section, SECTIONS } from "./spec.ts";
-import { asText } from "./state.ts";
+import { asText, sectionSchema } from "./state.ts";
 import { isEmpty, type Json, only } from "./text.ts";
 import { unknownPart, unknownSections } from "./unknown.ts";
 
@@ -12,6 +13,11 @@ export const isDerived = (state: Json) =>
 /** A record's fields, less the one that only repeats the objective. */
 export const factsOf = (record: Json) =>
   Object.entries(record).filter(([key]) => key !== "derivedObjective");
+
+/** Where it stopped, in the order of its fields. */
+const inOrder = (stop: Json) =>
+  Object.keys(sectionSchema(SECTIONS.stop).properties).filter((key) => key in stop)
+    .map((key) => [key, stop[key]]);
 
 export const BASES = new Map(Object.entries(BASIS_WORDS));
 
@@ -29,14 +35,16 @@ export const renderPrintout = (entry: { seq: number; seal: string }, state: Json
 
 export function renderState(state: Json): string {
   const present = Object.values(SECTIONS).filter(({ name }) => !isEmpty(state[name]));
+  const agents = agentsOf(state);
   const blocks = present.map((section) => {
     let value = state[section.name];
     if (section.shape === "list") {
-      value = bullets(value.map((item: Json) => renderItem(section, item)));
+      value = bullets(value.map((item: Json) => renderItem(section, item, agents)));
     } else if (section.shape === "record") {
       const [known, newer] = apart(section, value);
+      const facts = section.name === "stop" ? inOrder(known) : factsOf(known);
       value = bullets([
-        ...factsOf(known).map(([key, text]) => `${key}: ${asText(text)}`),
+        ...facts.map(([key, text]) => `${key}: ${asText(text)}`),
         ...newer,
       ]);
     } else if (section.name === "objective" && isDerived(state)) {
@@ -62,7 +70,7 @@ function apart(section: Section, fields: Json): [Json, string[]] {
   return [known, isEmpty(unknown) ? [] : [`${NEWER}: ${asText(unknown)}`]];
 }
 
-function renderItem(section: Section, fields: Json): string {
+function renderItem(section: Section, fields: Json, agents: Map<number, string>): string {
   const { name, primary } = section;
   const [item, newer] = apart(section, fields);
   const words = name === "tasks" ? [item.status === "done" ? "[x]" : "[ ]"] : [];
@@ -70,7 +78,8 @@ function renderItem(section: Section, fields: Json): string {
     words.push(`**${asText(item[key]).replaceAll("_", " ")}:**`);
   }
   const text: string = item[primary];
-  const marks = `(${[BASES.get(item.basis), `id ${item.id}`].filter(Boolean).join(", ")})`;
+  const hop = agents.size > 1 && letterOf(item) && hopLabel(hopOf(item), agents);
+  const marks = `(${[BASES.get(item.basis), hop, `id ${item.id}`].filter(Boolean).join(", ")})`;
   // The marks follow a one-line text, but lead a longer one, which may end in a code fence.
   words.push(text.includes("\n") ? `${marks}\n${text}` : `${text} ${marks}`);
   const details = Object.keys(item)
@@ -83,7 +92,7 @@ function renderItem(section: Section, fields: Json): string {
   return [words.join(" ") + details.join(""), ...newer].join("\n");
 }
 
-function fenced(text: string): string {
+export function fenced(text: string): string {
   const longest = (text.match(/``+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = "`".repeat(longest + 1);
   return `${fence}\n${text}\n${fence}`;

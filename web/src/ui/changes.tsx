@@ -2,12 +2,13 @@
 
 import { type ChangeObject, diffLines, diffWordsWithSpace } from "diff";
 import { useMemo } from "preact/hooks";
+import { partNumber } from "../core/conversation-parts.ts";
 import type { Change } from "../core/diff.ts";
 import { placeOf } from "../core/operations.ts";
 import { asText } from "../core/state.ts";
 import { type Json, unique } from "../core/text.ts";
 import { sectionNamed } from "../core/unknown.ts";
-import { spoken } from "./labels.ts";
+import { spoken, spokenSize } from "./labels.ts";
 import { patiently } from "./patience.ts";
 import { counted } from "./time.ts";
 
@@ -20,22 +21,43 @@ type Part = Pick<ChangeObject<string>, "value"> & { added?: boolean; removed?: b
 /** `byAgent` lists the places to mark as the agent's. */
 export function Changes({ changes, byAgent = [] }: { changes: Change[]; byAgent?: string[] }) {
   if (!changes.length) return <p class="muted">No differences.</p>;
+  const parts = changes.filter(({ section, before, after }) =>
+    section === "attachments" &&
+    [before, after].filter(Boolean).map((item) => partNumber(item as Json)).some(Boolean)
+  );
   return (
     <div class="changes">
-      {[...Map.groupBy(changes, (change) => change.section)].map(([name, own]) => (
-        <div key={name} role="group" aria-label={`Changes to ${sectionNamed(name).title}`}>
-          <p class="label">{sectionNamed(name).title}</p>
-          {own.map((change) => (
-            <div key={change.id} class="change">
-              <span class="tag" data-value={change.change}>{spoken(change.change)}</span>
-              <div class="body">
-                <Fields change={change} />
+      {[...Map.groupBy(changes.filter((each) => !parts.includes(each)), (change) => change.section)]
+        .map(([name, own]) => (
+          <div key={name} role="group" aria-label={`Changes to ${sectionNamed(name).title}`}>
+            <p class="label">{sectionNamed(name).title}</p>
+            {own.map((change) => (
+              <div key={change.id} class="change">
+                <span class="tag" data-value={change.change}>{spoken(change.change)}</span>
+                <div class="body">
+                  <Fields change={change} />
+                </div>
+                {byAgent.includes(placeOf(name, change.id)) && <span class="tag agent">Agent</span>}
               </div>
-              {byAgent.includes(placeOf(name, change.id)) && <span class="tag agent">Agent</span>}
-            </div>
-          ))}
-        </div>
-      ))}
+            ))}
+          </div>
+        ))}
+      {parts.length > 0 && <ConversationChange parts={parts} />}
+    </div>
+  );
+}
+
+/** One line, however many stored parts it takes. */
+function ConversationChange({ parts }: { parts: Change[] }) {
+  const bytes = (side: "before" | "after") =>
+    spokenSize(parts.reduce((sum, each) => sum + (Number((each[side] as Json)?.size) || 0), 0));
+  return (
+    <div role="group" aria-label="Changes to the conversation">
+      <p class="label">Conversation</p>
+      <p class="change">
+        {parts.some(({ before }) => before) && <del>{bytes("before")} removed</del>}
+        {parts.some(({ after }) => after) && <ins>{bytes("after")} added</ins>}
+      </p>
     </div>
   );
 }

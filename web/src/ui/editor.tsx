@@ -6,6 +6,7 @@ import { MAX_PART_PLAIN, NEWER } from "spec/constants/page.ts";
 import type { Draft } from "../client/draft.ts";
 import { unfenced } from "../core/replies.ts";
 import { sha256Hex } from "../core/bytes.ts";
+import { conversationOf, partNumber } from "../core/conversation-parts.ts";
 import { placeOf, tidyItem } from "../core/operations.ts";
 import { Refusal } from "../core/refusal.ts";
 import { type Section, SECTIONS, STATE_SCHEMA } from "../core/spec.ts";
@@ -138,6 +139,7 @@ function RecordField(props: Props) {
 function ListField(props: Props) {
   const { draft, section } = props;
   const items: Json[] = draft.state.value[section.name] ?? [];
+  const parts = section.name === "attachments" ? conversationOf(draft.state.value) : [];
   const noun = section.name === "ruledOut"
     ? "ruled-out option"
     : spoken(section.noun).toLowerCase();
@@ -157,8 +159,8 @@ function ListField(props: Props) {
     const item = tidyItem(section, { ...fields, sha256: await sha256Hex(data) });
     await add(item, { attachments: [...draft.record.value?.attachments ?? [], data] });
   };
-  const remove = (id: string) => {
-    change(props, (old: Json[]) => old.filter((item) => item.id !== id));
+  const remove = (goes: (item: Json) => unknown) => {
+    change(props, (old: Json[]) => old.filter((item) => !goes(item)));
     button.current?.focus();
   };
   const action = section.name === "attachments"
@@ -176,14 +178,27 @@ function ListField(props: Props) {
     );
   return (
     <Group title={section.title} action={action}>
-      {items.map((item, i) => (
+      {parts.length > 0 && (
+        <div class="row spread">
+          The conversation
+          <button
+            type="button"
+            class="bare"
+            aria-label="Remove the conversation"
+            onClick={() => remove(partNumber)}
+          >
+            <Icon name="close" />
+          </button>
+        </div>
+      )}
+      {items.filter((item) => !parts.includes(item)).map((item, i) => (
         <ItemRow
           key={item.id}
           {...props}
           item={item}
           label={`${spoken(noun)} ${i + 1}`}
           fresh={item.id === added}
-          onRemove={() => remove(item.id)}
+          onRemove={() => remove(({ id }) => id === item.id)}
         />
       ))}
     </Group>

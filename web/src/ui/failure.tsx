@@ -3,8 +3,11 @@
 import { drafts, newDraft, tidied } from "../client/draft.ts";
 import { forgetSeen, keyring } from "../client/keyring.ts";
 import { relay } from "../client/relay.ts";
+import { sha256Hex } from "../core/bytes.ts";
 import { makeExport } from "../core/exports.ts";
 import { Refusal } from "../core/refusal.ts";
+import { withSection } from "../core/state.ts";
+import type { Json } from "../core/text.ts";
 import { unknownNames } from "../core/unknown.ts";
 import { Button, Confirm, download, Icon, useLoaded } from "./controls.tsx";
 import { reopen, show } from "./opening.ts";
@@ -79,7 +82,10 @@ export function Rescue({ id }: { id: string }) {
   if (!record) return null;
   const current = async () => {
     const { state, attachments } = await drafts.get(id) ?? record;
-    return { state: tidied(state), attachments };
+    // Any other attachment's content went with the handoff, and could not be saved again.
+    const held = await Promise.all(attachments.map(sha256Hex));
+    const kept = state.attachments?.filter((item: Json) => held.includes(item.sha256));
+    return { state: withSection(tidied(state), "attachments", kept), attachments };
   };
   const carryOver = async () => {
     if (newDraft.record.value) {
@@ -104,6 +110,9 @@ export function Rescue({ id }: { id: string }) {
   return (
     <div class="card stack tight">
       <strong>Your draft of this handoff is still in this browser</strong>
+      {record.base.state.attachments?.length > 0 && (
+        <small>The handoff's attachments and any conversation are not part of it.</small>
+      )}
       <div class="row">
         <Button action={carryOver}>Start a new handoff from it</Button>
         <Button action={save}>

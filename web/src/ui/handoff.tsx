@@ -6,9 +6,10 @@ import { HOSTED_CAVEAT } from "spec/constants/page.ts";
 import type { Snapshot } from "../client/handoffs.ts";
 import { relay } from "../client/relay.ts";
 import type { Workspace } from "../client/workspace.ts";
+import { conversationOf } from "../core/conversation-parts.ts";
 import { accessOf, urlOf } from "../core/links.ts";
 import { AgentPanel } from "./agent-panel.tsx";
-import { Byline } from "./byline.tsx";
+import { Byline, Standing } from "./byline.tsx";
 import { attempt, Button, CopyButton, Icon, Notice } from "./controls.tsx";
 import { DraftPanel } from "./draft-panel.tsx";
 import { BrokenSeal, Failure, Rescue } from "./failure.tsx";
@@ -20,6 +21,7 @@ import { Tabs } from "./tabs.tsx";
 import { timeLeft } from "./time.ts";
 
 const loadHistory = () => import("./history.tsx");
+const loadConversation = () => import("./conversation.tsx");
 
 export function HandoffScreen() {
   if (!opening.value) return null;
@@ -53,6 +55,8 @@ function Open({ workspace }: { workspace: Workspace }) {
     setTab(name);
     setOld(version);
   };
+  // An earlier version stays open beside its own conversation.
+  const change = (name: string) => go(name, ["read", "conversation"].includes(name) ? old : null);
   const openVersion = async (version: number) => {
     go("read", await workspace.guarded((reader) => reader.snapshot(version)));
     scrollTo(0, 0);
@@ -70,8 +74,10 @@ function Open({ workspace }: { workspace: Workspace }) {
   const shown = old ?? latest;
   const [broken, trouble] = [workspace.broken.value, workspace.trouble.value];
   const edits = draft.changes.value.length;
+  const hasConversation = conversationOf(shown.state).length > 0;
   const tabs = [
     { name: "read", label: "Handoff" },
+    ...hasConversation ? [{ name: "conversation", label: "Conversation" }] : [],
     ...canEdit ? [{ name: "draft", label: "Draft", count: edits, urgent: true }] : [],
     { name: "history", label: "History", count: latest.entry.seq },
   ];
@@ -113,14 +119,15 @@ function Open({ workspace }: { workspace: Workspace }) {
             )}
           </div>
           {shown.entry.head.origin === "hosted" && <small>{HOSTED_CAVEAT}</small>}
+          <Standing shown={shown} history={workspace.history.value} />
           <CopyButton class="when-narrow" text={urlOf({ relay: relay.url, keys })}>
             Copy link that can {accessOf(keys)}
           </CopyButton>
         </header>
-        <Tabs tabs={tabs} current={tab} onChange={go}>
+        <Tabs tabs={tabs} current={tab} onChange={change}>
           {tab === "history"
             ? (
-              <Lazy load={loadHistory}>
+              <Lazy key={tab} load={loadHistory}>
                 {({ History }) => (
                   <History
                     workspace={workspace}
@@ -134,32 +141,24 @@ function Open({ workspace }: { workspace: Workspace }) {
             : (
               <div class="stack">
                 {shown.entry.seq < latest.entry.seq && (
-                  <Notice title={`This is version ${shown.entry.seq} of ${latest.entry.seq}`}>
-                    <div class="row">
-                      <Button
-                        action={() =>
-                          go("read")}
-                      >
-                        Back to the latest
-                      </Button>
-                      {canEdit && (
-                        <Lazy load={loadHistory}>
-                          {({ Restore }) => (
-                            <Restore
-                              workspace={workspace}
-                              version={shown.entry.seq}
-                              onDone={() => go("read")}
-                            />
-                          )}
-                        </Lazy>
-                      )}
-                    </div>
-                  </Notice>
+                  <Earlier
+                    workspace={workspace}
+                    version={shown.entry.seq}
+                    onDone={() => go(tab)}
+                  />
                 )}
-                <Sections
-                  state={shown.state}
-                  attachment={(hash) => workspace.guarded((reader) => reader.attachment(hash))}
-                />
+                {tab === "conversation" && hasConversation
+                  ? (
+                    <Lazy load={loadConversation}>
+                      {({ Conversation }) => <Conversation workspace={workspace} shown={shown} />}
+                    </Lazy>
+                  )
+                  : (
+                    <Sections
+                      state={shown.state}
+                      attachment={(hash) => workspace.guarded((reader) => reader.attachment(hash))}
+                    />
+                  )}
               </div>
             )}
         </Tabs>
@@ -171,6 +170,20 @@ function Open({ workspace }: { workspace: Workspace }) {
         <AgentPanel />
       </aside>
     </div>
+  );
+}
+
+function Earlier(props: { workspace: Workspace; version: number; onDone(): void }) {
+  const { workspace: { keys, latest }, version, onDone } = props;
+  return (
+    <Notice title={`This is version ${version} of ${latest.value.entry.seq}`}>
+      <div class="row">
+        <Button action={onDone}>Back to the latest</Button>
+        {keys.allows("edit") && (
+          <Lazy load={loadHistory}>{({ Restore }) => <Restore {...props} />}</Lazy>
+        )}
+      </div>
+    </Notice>
   );
 }
 

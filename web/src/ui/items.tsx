@@ -4,6 +4,7 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { TAGS } from "spec/constants/page.ts";
 import type { Bytes } from "../core/bytes.ts";
+import { hopLabel, hopOf, letterOf } from "../core/hops.ts";
 import type { Section } from "../core/spec.ts";
 import { asText } from "../core/state.ts";
 import { type Json, unique } from "../core/text.ts";
@@ -13,7 +14,7 @@ import { Prose, SafeLink } from "./markdown.tsx";
 
 // Here a text is a path or a command, in which no character is markup.
 const LITERAL = ["files", "commands", "attachments"];
-const SHOWN_ELSEWHERE = ["id", "basis", "sha256", "size", "mediaType", "output", ...TAGS];
+const SHOWN_ELSEWHERE = ["id", "basis", "sha256", "size", "mediaType", "output", "digest", ...TAGS];
 // What a capture lists can be long, and must not bury what follows it.
 const RECORDED = ["requests", "files", "commands"];
 const SHOWN_AT_FIRST = 12;
@@ -38,16 +39,23 @@ export function Caption({ name, items }: { name: string; items: Json[] }) {
 interface Props {
   section: Section;
   items: Json[];
+  agents: Map<number, string>;
   attachment: Fetch;
 }
 
-export function Items({ section, items, attachment }: Props) {
+export function Items({ section, items, agents, attachment }: Props) {
   const [all, setAll] = useState(false);
   const saidOnce = sharedBasis(items);
+  const marks = (item: Json) =>
+    [
+      !saidOnce && basisOf(item),
+      agents.size > 1 && letterOf(item) && hopLabel(hopOf(item), agents),
+    ].filter(Boolean).join(" · ");
   const row = (item: Json) => (
     <li key={item.id}>
+      {section.name === "hops" && hopOf(item) > 0 && <span class="tag">Hop {hopOf(item)}</span>}
       <Item section={section} item={item} />
-      {!saidOnce && basisOf(item) && <small>{basisOf(item)}</small>}
+      {marks(item) && <small>{marks(item)}</small>}
       {section.name === "attachments" && (
         <AttachmentActions
           name={item.name}
@@ -87,7 +95,11 @@ function Item({ section: { name, primary }, item }: { section: Section; item: Js
       ))}
       <div class="body">
         <Folded long={RECORDED.includes(name) && text.length > FOLDED_CHARS}>
-          {LITERAL.includes(name) ? <code class="literal">{text}</code> : <Prose text={text} />}
+          {LITERAL.includes(name)
+            ? <code class="literal">{text}</code>
+            : name === "requests"
+            ? <AsTyped text={text} />
+            : <Prose text={text} />}
         </Folded>
         {details.map((key) => <Detail key={key} name={key} text={asText(item[key])} />)}
       </div>
@@ -95,7 +107,10 @@ function Item({ section: { name, primary }, item }: { section: Section; item: Js
   );
 }
 
-function Folded({ long, children }: { long: boolean; children: ComponentChildren }) {
+/** What a user typed is no Markdown: `__init__` and `*.py` must stay as they are. */
+export const AsTyped = ({ text }: { text: string }) => <p class="verbatim" dir="auto">{text}</p>;
+
+export function Folded({ long, children }: { long: boolean; children: ComponentChildren }) {
   const [open, setOpen] = useState(false);
   if (!long) return <>{children}</>;
   return (

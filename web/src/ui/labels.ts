@@ -6,6 +6,7 @@ import { asText } from "../core/state.ts";
 const WORDS = new Map([
   ["todo", "To do"],
   ["url", "URL"],
+  ["conclusion", "Its last message (its own claim)"],
   ["sha256", "SHA-256"],
 ]);
 

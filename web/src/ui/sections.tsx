@@ -1,6 +1,8 @@
-/** A handoff's state, to read: the objective and the constraints first. */
+/** A handoff's state, to read: where it stopped and the constraints first. */
 
 import { DERIVED } from "spec/constants/page.ts";
+import { withoutConversation } from "../core/conversation-parts.ts";
+import { agentsOf } from "../core/hops.ts";
 import { unfenced } from "../core/replies.ts";
 import { factsOf, isDerived } from "../core/render.ts";
 import { type Section, SECTIONS } from "../core/spec.ts";
@@ -9,25 +11,28 @@ import { isEmpty, type Json } from "../core/text.ts";
 import { Caption, type Fetch, Items } from "./items.tsx";
 import { spoken } from "./labels.ts";
 import { Document, Inline, Prose } from "./markdown.tsx";
+import { Stop } from "./stop.tsx";
 
 export function Objective({ state }: { state: Json }) {
   const text: string = state.objective?.trim() || titleOf(state) || "Untitled";
   return (
     <>
       <h1 class={text.length > 100 ? "objective long" : "objective"} dir="auto">
-        <Inline text={text} />
+        {isDerived(state) ? text : <Inline text={text} />}
       </h1>
       {isDerived(state) && <small>{DERIVED}</small>}
     </>
   );
 }
 
-export function Sections({ state, attachment }: { state: Json; attachment: Fetch }) {
+export function Sections({ state: whole, attachment }: { state: Json; attachment: Fetch }) {
+  const state = withoutConversation(whole);
   const shown = Object.values(SECTIONS)
-    .filter(({ name }) => name !== "objective" && !isEmpty(state[name]));
+    .filter(({ name }) => name !== "objective" && name !== "stop" && !isEmpty(state[name]));
   const unknown = Object.keys(state).filter((name) => !(name in SECTIONS));
   return (
     <div class="sections">
+      {!isEmpty(state.stop) && <Stop state={state} />}
       {shown.map((section) => (
         <section key={section.name} class={section.name} aria-label={section.title}>
           <h2>
@@ -39,7 +44,7 @@ export function Sections({ state, attachment }: { state: Json; attachment: Fetch
               />
             )}
           </h2>
-          <Content section={section} value={state[section.name]} attachment={attachment} />
+          <Content section={section} state={state} attachment={attachment} />
         </section>
       ))}
       {unknown.length > 0 && (
@@ -52,9 +57,9 @@ export function Sections({ state, attachment }: { state: Json; attachment: Fetch
   );
 }
 
-// deno-lint-ignore no-explicit-any
-function Content(props: { section: Section; value: any; attachment: Fetch }) {
-  const { section, value, attachment } = props;
+function Content(props: { section: Section; state: Json; attachment: Fetch }) {
+  const { section, state, attachment } = props;
+  const value = state[section.name];
   if (section.name === "markdown") return <Document text={unfenced(value)} />;
   if (section.shape === "text") return <Prose text={value} />;
   if (section.shape === "record") {
@@ -69,5 +74,5 @@ function Content(props: { section: Section; value: any; attachment: Fetch }) {
       </dl>
     );
   }
-  return <Items section={section} items={value} attachment={attachment} />;
+  return <Items section={section} items={value} agents={agentsOf(state)} attachment={attachment} />;
 }

@@ -109,7 +109,7 @@ export function Exports({ workspace, shown }: { workspace: Workspace; shown: Sna
           <Icon name="download" />JSON
         </Button>
       </div>
-      <small>Not encrypted. JSON holds every version.</small>
+      <small>Not encrypted. JSON holds every version, attachment and conversation.</small>
     </section>
   );
 }
