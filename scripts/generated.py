@@ -10,6 +10,8 @@ import click
 
 from onward.capture import blocks, documents, note_logs, note_topics, notes, plain_notes
 from onward.cli.root import onward
+from onward.cli.main import onward
+from onward.core.briefing import ranks
 from onward.core.operations import OPERATIONS, Operations
 from onward.core.schema import schema_of
 from onward.core.secret_rules import RULES
@@ -19,6 +21,7 @@ from onward.core.state import SECTIONS, Json, State
 from onward.tools import page
 from onward.tools.table import TOOLS
 from scripts import plugin
+from scripts import briefing_cases
 from scripts.patterns import as_literal, for_javascript
 
 ROOT = Path(__file__).parent.parent
@@ -43,7 +46,7 @@ _CONSTANTS = {
         "core.operations": "ORDER _NEEDS_CONTENT",
         "core.paging": "STRIDE _SHORT _SCRAP",
         "core.pairing": "SECRET_LETTERS VERSION:PAIRING_VERSION",
-        "core.render": "UNTRUSTED DERIVED BASES TAGS _UNREMARKABLE",
+        "core.render": "UNTRUSTED DERIVED BASES TAGS _UNREMARKABLE _STOP_FIELDS",
         "core.results": "HOSTED_CAVEAT",
         "core.retention": "DEFAULT_DAYS MAX_DAYS",
         "core.state": "MAX_VERSIONS",
@@ -70,6 +73,18 @@ _CONSTANTS = {
         "tools.reading": "_BRIEFING_PAGE_BYTES",
         "tools.tool": "PAGE_BYTES",
     },
+    "briefing": {
+        "core.briefing": "_BRIEFLY_BINDING _SECTIONS",
+        "core.briefing.findings": "_PASSAGE_CHARS _MAX_PASSAGES _KINDS _OPENINGS _NAME _LEARNED "
+        "_LEAD_IN",
+        "core.briefing.requests": "SHORT_REPLY_CHARS _OPENING_CHARS _LONGER _PATH _RULE",
+        "core.briefing.work": "_SHARE _LEADS _SEARCHES _COMMANDS _LOOKS _OUTCOMES",
+        "core.briefing.written": "LAST_MESSAGE_CHARS _DETAILS _LISTS _DOCUMENT_PASSAGE_CHARS",
+        "core.budgets": "CHARS_PER_TOKEN",
+        "core.hops": "REQUEST UNFINISHED QUESTION",
+        "core.summaries": "_MESSAGE _COMPACTED",
+    },
+    "ranks": {"core.briefing.ranks": " ".join(filter(str.isupper, vars(ranks)))},
     "spaces": {
         "client.spaces.following": "UNREAD",
         "client.spaces.moving": "SPARE_KEY_SECONDS",
@@ -99,6 +114,7 @@ def files() -> dict[str, str]:
     return {
         **{f"spec/{name}.json": _json(value) for name, value in spec.items()},
         **{f"spec/constants/{name}.ts": _constants(each) for name, each in _CONSTANTS.items()},
+        "spec/vectors/briefing.json": briefing_cases.vectors(),
         "docs/cli.md": "\n\n".join(_cli_reference()) + "\n",
         "docs/tools.md": "\n\n".join(_tool_reference()) + "\n",
         **plugin.files(ROOT),

@@ -32,6 +32,7 @@ export const DERIVED = "Derived from the transcript by code. The requests say wh
 export const BASES = {"user": "the user said so", "observed": "observed"};
 export const TAGS = ["kind", "status", "change", "outcome"];
 export const UNREMARKABLE = ["todo", "done", "prompt"];
+export const STOP_FIELDS = ["hop", "status", "reason", "request", "answering", "done", "check", "output", "question", "git"];
 export const HOSTED_CAVEAT = "Written through a relay's /mcp: that relay saw the key and the text in the call.";
 export const DEFAULT_DAYS = 7;
 export const MAX_DAYS = 365;

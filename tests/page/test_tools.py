@@ -24,7 +24,7 @@ def test_the_tools_are_the_python_tools_without_a_link(tab, server):
         assert annotations["untrustedContentHint"] == (name != "handback_settings")
     assert tab.page.evaluate("() => onward.tools()") == descriptors()
     of_a_device = {"link", "captureFrom", "space", "withChanges", "since", "session"}
-    of_a_device |= {"withConversation", "budget", "query"}
+    of_a_device |= {"withConversation"}
     for name, tool in tools_on("stdio").items():
         if name in TOOLS:
             ours, theirs = TOOLS[name]["inputSchema"]["properties"], tool.input_schema["properties"]

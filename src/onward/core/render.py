@@ -25,6 +25,7 @@ HEADING = f"## ({'|'.join([*(section.title for section in SECTIONS.values()), NE
 BASES = {"user": "the user said so", "observed": "observed"}
 TAGS = ("kind", "status", "change", "outcome")
 _UNREMARKABLE = ("todo", "done", "prompt")
+_STOP_FIELDS = tuple(Stop.__annotations__)
 # Past this many changed lines difflib is too slow, and its result too long to help.
 _MAX_DIFF_LINES = 4_000
 
@@ -83,7 +84,7 @@ def render_state(state: Json, names: Collection[str] = SECTIONS) -> str:
             value = "\n".join(_bullet(render_item(section, item, agents)) for item in value)
         elif section.shape == "record":
             known, newer = _apart(section, value)
-            order = Stop.__annotations__ if name == "stop" else known
+            order = _STOP_FIELDS if name == "stop" else known
             facts = [f"{k}: {known[k]}" for k in order if k in known and k != "derivedObjective"]
             value = "\n".join(map(_bullet, facts + newer))
         elif name == "objective" and value == state.get("capture", {}).get("derivedObjective"):

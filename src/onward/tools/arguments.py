@@ -56,6 +56,12 @@ class Reading(TypedDict, total=False):
     offset: Offset
     version: Annotated[int, Meta(ge=1), about("Omit it for the latest.")]
     attachment: Annotated[str, about("An attachment's name, to read its text.")]
+    budget: Annotated[
+        int,
+        Meta(ge=MIN_TOKENS, le=MAX_TOKENS),
+        about("To continue the work: a briefing within this many tokens, such as 8000."),
+    ]
+    query: Annotated[str, about("Words to search all of it for.")]
 
 
 class Contribution(TypedDict, total=False):
@@ -78,13 +84,8 @@ class ChangeSettings(TypedDict, total=False):
     requireApproval: Annotated[bool, about("true turns the gate on. false is always refused.")]
 
 
-class ReadHandoff(Linked, Reading, total=False):
-    budget: Annotated[
-        int,
-        Meta(ge=MIN_TOKENS, le=MAX_TOKENS),
-        about("To continue the work: a briefing within this many tokens, such as 8000."),
-    ]
-    query: Annotated[str, about("Words to search all of it for.")]
+class ReadHandoff(Linked, Reading):
+    pass
 
 
 class StageContribution(Linked, Contribution):

@@ -2,7 +2,7 @@
 
 import "../ui/loaded.ts";
 import { STRIDE, UNTRUSTED } from "spec/constants/page.ts";
-import { BEST, BINDING, NAME, PAGE_BYTES } from "spec/constants/reading.ts";
+import { BEST, BINDING, BRIEFING_PAGE_BYTES, NAME, PAGE_BYTES } from "spec/constants/reading.ts";
 import { Contents, signed } from "../client/contents.ts";
 import type { Snapshot } from "../client/handoffs.ts";
 import type { Workspace } from "../client/workspace.ts";
@@ -16,6 +16,7 @@ import { expiry, versionOf } from "../core/results.ts";
 import { PAGE_CHARS } from "../core/spec.ts";
 import { excerpt, grouped, isEmpty, type Json, lengthOf, sliceOf } from "../core/text.ts";
 import { listed, notShown } from "../core/unknown.ts";
+import { fetched } from "../ui/controls.tsx";
 import { FOOTER_CHARS, invalidOffset, paged, requireOpen } from "./pages.ts";
 
 const SMALLEST_RECORD = 100;
@@ -34,6 +35,7 @@ export async function readHandoff(given: Json): Promise<Json> {
     ? await workspace.guarded((reader) => reader.snapshot(version))
     : await workspace.refresh();
   const contents = new Contents(workspace, snapshot);
+  if (given.budget) return briefingPage(contents, given);
   if (given.query) return passages(contents, given);
   if (given.attachment) return attachmentPage(contents, given);
   return statePage(workspace, snapshot, given);
@@ -86,6 +88,23 @@ function overviewOf(state: Json, remaining: string[], chars: number): Json {
     ...hasStop && { stopped: stopped(state, budget) },
     ...remaining.includes("requests") && overview(state, budget),
   };
+}
+
+/** Whoever gives a budget has asked for that much, so these pages are as long as Python's. */
+async function briefingPage(contents: Contents, given: Json): Promise<Json> {
+  const { budget, offset = 0, maxChars } = given;
+  const { briefingOf } = await fetched(import("./briefing.ts"));
+  const [whole, position] = [await briefingOf(contents, budget), offset % STRIDE];
+  const { version, workspace } = contents;
+  const header = { version, currentVersion: workspace.reader.log.info.length };
+  const room = maxChars ? maxChars - FOOTER_CHARS : BRIEFING_PAGE_BYTES - jsonSize(header);
+  const briefing = pageText(whole, position, room);
+  const end = position + lengthOf(briefing);
+  if (end >= lengthOf(whole)) return { ...header, briefing };
+  const nextOffset = version * STRIDE + end;
+  const message = `${grouped(lengthOf(whole) - end)} characters remain. Before you act, call ` +
+    `read_handoff again with offset ${nextOffset} and the same budget.`;
+  return { ...header, briefing, nextOffset, message };
 }
 
 async function passages(contents: Contents, { query, maxChars = PAGE_BYTES }: Json) {

@@ -1,9 +1,16 @@
 /** State as Markdown, for a person to read or to paste into any agent. */
 
-import { BASES as BASIS_WORDS, DERIVED, NEWER, TAGS, UNREMARKABLE } from "spec/constants/page.ts";
+import {
+  BASES as BASIS_WORDS,
+  DERIVED,
+  NEWER,
+  STOP_FIELDS,
+  TAGS,
+  UNREMARKABLE,
+} from "spec/constants/page.ts";
 import { agentsOf, hopLabel, hopOf, letterOf } from "./hops.ts";
 import { type Section, SECTIONS } from "./spec.ts";
-import { asText, sectionSchema } from "./state.ts";
+import { asText } from "./state.ts";
 import { isEmpty, type Json, only } from "./text.ts";
 import { unknownPart, unknownSections } from "./unknown.ts";
 
@@ -16,7 +23,7 @@ export const factsOf = (record: Json) =>
 
 /** Where it stopped, in the order of its fields. */
 const inOrder = (stop: Json) =>
-  Object.keys(sectionSchema(SECTIONS.stop).properties).filter((key) => key in stop)
+  STOP_FIELDS.filter((key) => key in stop)
     .map((key) => [key, stop[key]]);
 
 export const BASES = new Map(Object.entries(BASIS_WORDS));

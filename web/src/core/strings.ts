@@ -1,6 +1,7 @@
 /** Python's idea of white space, lines and slices, for results that must equal Python's. */
 
 import { CONTROLS } from "spec/constants/reading.ts";
+import { toHex, utf8 } from "./bytes.ts";
 import { lengthOf, sliceOf } from "./text.ts";
 
 const SPACE = "\t\n\v\f\r\x1c\x1d\x1e\x1f \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005" +
@@ -36,3 +37,9 @@ export const has = (text: string, pattern: RegExp) => text.search(pattern) >= 0;
 /** Control characters spelled as JSON escapes, so that they cannot drive a terminal. */
 export const printable = (text: string) =>
   text.replace(CONTROLS, (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
+/** By code point, which is also the order of UTF-8. JavaScript's own order is UTF-16's. */
+export function sorted(texts: string[]): string[] {
+  const keyed = texts.map((text) => ({ text, key: toHex(utf8(text)) }));
+  return keyed.sort((a, b) => a.key < b.key ? -1 : Number(a.key > b.key)).map(({ text }) => text);
+}

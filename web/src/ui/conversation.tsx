@@ -62,7 +62,7 @@ function Reading({ contents, entries }: Props) {
           class="grow"
           dir="auto"
           aria-label="Search the handoff and its conversation"
-          placeholder="Search the handoff and its conversation"
+          placeholder="Search all of it"
           maxLength={MAX_QUERY_CHARS}
           value={typed}
           onInput={(event) => setTyped(event.currentTarget.value)}
@@ -125,7 +125,7 @@ function Results(props: Props & { query: string; onGo(at: number): void }) {
           </>
         )}
       </div>
-      <p class="verbatim" dir="auto">
+      <p class={entries[at ?? -1]?.kind === "step" ? "literal" : "verbatim"} dir="auto">
         {marked(text, value.query).map((run, at) => at % 2 ? <mark key={at}>{run}</mark> : run)}
       </p>
     </li>

@@ -75,6 +75,8 @@ function Open({ workspace }: { workspace: Workspace }) {
   const [broken, trouble] = [workspace.broken.value, workspace.trouble.value];
   const edits = draft.changes.value.length;
   const hasConversation = conversationOf(shown.state).length > 0;
+  const stoppedAt = workspace.history.value?.slice(0, shown.entry.seq)
+    .findLast(({ head }) => head.changed.includes("stop"))?.seq;
   const tabs = [
     { name: "read", label: "Handoff" },
     ...hasConversation ? [{ name: "conversation", label: "Conversation" }] : [],
@@ -156,6 +158,7 @@ function Open({ workspace }: { workspace: Workspace }) {
                   : (
                     <Sections
                       state={shown.state}
+                      stoppedAt={stoppedAt === shown.entry.seq ? undefined : stoppedAt}
                       attachment={(hash) => workspace.guarded((reader) => reader.attachment(hash))}
                     />
                   )}

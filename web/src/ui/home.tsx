@@ -130,7 +130,7 @@ function Importer() {
   const [replace, setReplace] = useState<{ run(): Promise<void> } | null>(null);
   const take = (source: File | string) =>
     attempt(async () => {
-      const { readDocument } = await fetched(import("../core/documents.ts"));
+      const { readDocument } = await fetched(import("./importing.ts"));
       const { state: given, attachments = [], remarks = [], carried } = await readDocument(source);
       const state = newState(given, carried);
       const run = async () => {

@@ -25,14 +25,15 @@ export function Objective({ state }: { state: Json }) {
   );
 }
 
-export function Sections({ state: whole, attachment }: { state: Json; attachment: Fetch }) {
-  const state = withoutConversation(whole);
+export function Sections(props: { state: Json; stoppedAt?: number; attachment: Fetch }) {
+  const { stoppedAt, attachment } = props;
+  const state = withoutConversation(props.state);
   const shown = Object.values(SECTIONS)
     .filter(({ name }) => name !== "objective" && name !== "stop" && !isEmpty(state[name]));
   const unknown = Object.keys(state).filter((name) => !(name in SECTIONS));
   return (
     <div class="sections">
-      {!isEmpty(state.stop) && <Stop state={state} />}
+      {!isEmpty(state.stop) && <Stop state={state} asOf={stoppedAt} />}
       {shown.map((section) => (
         <section key={section.name} class={section.name} aria-label={section.title}>
           <h2>

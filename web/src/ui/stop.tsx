@@ -4,7 +4,7 @@ import { agentsOf, hopLabel, hopOf } from "../core/hops.ts";
 import { capitalized } from "../core/render.ts";
 import { asText } from "../core/state.ts";
 import type { Json } from "../core/text.ts";
-import { AsTyped, Folded, Output } from "./items.tsx";
+import { AsTyped, Folded } from "./items.tsx";
 import { spoken } from "./labels.ts";
 import { Prose } from "./markdown.tsx";
 
@@ -13,17 +13,20 @@ const FACTS = new Map([
   ["question", "The agent asks"],
   ["git", "Unfinished in git"],
   ["request", "Working on"],
-  ["answering", "Before that, the agent claimed"],
-  ["done", "Done since"],
   ["check", "Latest check or error"],
+  ["output", "Its output"],
+  ["done", "Done since the request"],
+  ["answering", "Before the request, the agent claimed"],
 ]);
 const STATUSES = new Map([["waiting", "Waiting for the user"], ["answered", "Turn ended"]]);
-const SHOWN_ELSEWHERE = ["hop", "status", "reason", "output"];
+const SHOWN_ELSEWHERE = ["hop", "status", "reason"];
 const FOLDED_CHARS = 500;
 
-export function Stop({ state }: { state: Json }) {
+/** `asOf` is the version that it dates from, if that is an earlier one. */
+export function Stop({ state, asOf }: { state: Json; asOf?: number }) {
   const fact = (key: string) => asText(state.stop[key] ?? "");
   const [hop, status] = [hopOf({ id: fact("hop") }), fact("status")];
+  const source = [hop && hopLabel(hop, agentsOf(state)), asOf && `as of version ${asOf}`];
   const keys = [...new Set([...FACTS.keys(), ...Object.keys(state.stop)])]
     .filter((key) => fact(key) && !SHOWN_ELSEWHERE.includes(key));
   const shown = (key: string) =>
@@ -31,12 +34,14 @@ export function Stop({ state }: { state: Json }) {
       ? <Prose text={fact(key)} />
       : key === "request"
       ? <AsTyped text={fact(key)} />
+      : key === "output"
+      ? <pre class="verbatim">{fact(key)}</pre>
       : <WithCode text={fact(key)} />;
   return (
     <section class="stop stack tight" aria-label="Where it stopped">
       <h2>
         Where it stopped
-        {hop > 0 && <small>{capitalized(hopLabel(hop, agentsOf(state)))}</small>}
+        <small>{capitalized(source.filter(Boolean).join(", "))}</small>
       </h2>
       <div class="row">
         {status && (
@@ -52,7 +57,6 @@ export function Stop({ state }: { state: Json }) {
           </dd>,
         ])}
       </dl>
-      {fact("output") && <Output text={fact("output")} open />}
     </section>
   );
 }
