@@ -119,7 +119,8 @@ class _Maker:
             "files": items({"path": (self.path(), self.path()), "change": ("added", "deleted")}),
             "commands": items({"command": _COMMANDS, "outcome": ("failed", "unknown")}, "output"),
             "workspace": {"branch": "refunds", "commit": "0a1b2c3"},
-            "attachments": [{"id": "a1", "name": "trace.log"}],
+            "attachments": items({}, "name", *self.pick([(), ("caveat",)])),
+            self.pick(["mood", "risks"]): "from a newer release",
             "markdown": self.text(10, 200),
         }
 

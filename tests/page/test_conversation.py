@@ -81,7 +81,7 @@ def test_search_finds_what_the_command_finds(tab, alice, link):
         search(tab, words)
         expect(tab.page.locator("mark").first).to_have_text(mark)
         passages = alice.json("read", link, "--search", words)["passages"]
-        shown = tab.page.locator(".results .verbatim").all_text_contents()
+        shown = tab.page.locator(".results p").all_text_contents()
         assert shown == [each["text"] for each in passages]
         assert tab.call("read_handoff", query=words)["passages"] == passages
     assert tab.accessibility_findings() == []

@@ -20,6 +20,7 @@ import { SECTIONS } from "../spec.ts";
 import { asText } from "../state.ts";
 import { first, linesOf, strip, stripEnd } from "../strings.ts";
 import { type Json, lengthOf } from "../text.ts";
+import { listed, unknownNames } from "../unknown.ts";
 import { bullet, type Offer } from "./fitting.ts";
 
 /** A summary holds what somebody wrote, and after it what capture took from the agent. */
@@ -92,10 +93,21 @@ export function* sections(state: Json, entries: Said[]): Generator<Offer> {
     const text = bullet(startOf(facts.join(", "), 400));
     yield { rank: ranks.OPEN_WORK, section: "workspace", place: [0], text };
   }
+  const newer = listed(unknownNames(state));
+  if (newer) {
+    const text = bullet(`From a newer Onward, shown only in the whole handoff: ${newer}`);
+    yield { rank: ranks.OPEN_WORK, section: "workspace", place: [2], text, whole: false };
+  }
   for (const [index, each] of (state.attachments ?? []).entries()) {
     if (partNumber(each)) continue;
-    const text = bullet(`Attachment: ${startOf(each.name, 200)}`);
-    yield { rank: ranks.WRITTEN, section: "workspace", place: [1, index], text };
+    const caveat = each.caveat ? ` — ${startOf(asText(each.caveat), 200)}` : "";
+    const text = bullet(`Attachment: ${startOf(each.name, 200)}${caveat}`);
+    yield {
+      rank: caveat ? ranks.OPEN_WORK : ranks.WRITTEN,
+      section: "workspace",
+      place: [1, index],
+      text,
+    };
   }
 }
 
