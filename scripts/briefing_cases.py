@@ -23,6 +23,7 @@ _WORDS = (
 )
 _BREAKS = (" ",) * 24 + (". ", ". ", "? ", "\n", "\n\n", ":\r\n", "   ", "\n## ", "\n```\n")
 _SAYINGS = (
+    "The page ends [cut here]",
     "Let me look at the ledger:",
     "Good. Now I'll edit cartTotal9.",
     "Two gaps.\n\nShall I fix them?\n\n1. Yes\n2. No",
@@ -54,7 +55,8 @@ class _Maker:
         if action in ("read", "edit"):
             files = tuple(self.path() for _ in range(self.pick([1, 1, 2])))
             names = tuple(self.name() for _ in some)
-            return Entry(hop, "step", action=action, files=files, names=names)
+            gone = tuple(self.name() for _ in some if action == "edit")
+            return Entry(hop, "step", action=action, files=files, names=names, removed=gone)
         return Entry(
             hop,
             "step",
@@ -94,6 +96,9 @@ class _Maker:
         if hops:
             keys = ("request", "reason", "git", "question", "answering", "done", "check", "output")
             state["stop"] = {"hop": f"h{hops}"} | {key: self.text(4, 9, 90) for key in keys}
+            state["stop"]["plan"] = "The work has overtaken this plan."
+            moved = {"path": self.path(), "change": "deleted", "movedTo": self.path()}
+            state["files"].append({"id": f"h{hops}f1", "basis": "agent"} | moved)
             state["capture"] = {"derivedObjective": self.pick([state["objective"], "Another"])}
         return state, entries
 

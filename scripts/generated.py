@@ -10,7 +10,6 @@ import click
 
 from onward.capture import blocks, documents, note_logs, note_topics, notes, plain_notes
 from onward.cli.root import onward
-from onward.cli.main import onward
 from onward.core.briefing import ranks
 from onward.core.operations import OPERATIONS, Operations
 from onward.core.schema import schema_of
@@ -20,8 +19,7 @@ from onward.core.space import events
 from onward.core.state import SECTIONS, Json, State
 from onward.tools import page
 from onward.tools.table import TOOLS
-from scripts import plugin
-from scripts import briefing_cases
+from scripts import briefing_cases, plugin
 from scripts.patterns import as_literal, for_javascript
 
 ROOT = Path(__file__).parent.parent
@@ -75,12 +73,13 @@ _CONSTANTS = {
     },
     "briefing": {
         "core.briefing": "_BRIEFLY_BINDING _SECTIONS",
-        "core.briefing.findings": "_PASSAGE_CHARS _MAX_PASSAGES _KINDS _OPENINGS _NAME _LEARNED "
-        "_LEAD_IN",
+        "core.briefing.findings": "_PASSAGE_CHARS _MAX_PASSAGES _KINDS _INSTRUCTIONS _FETCHED "
+        "_NAME _LEARNED _LEAD_IN",
         "core.briefing.requests": "SHORT_REPLY_CHARS _OPENING_CHARS _LONGER _PATH _RULE",
-        "core.briefing.work": "_SHARE _LEADS _SEARCHES _COMMANDS _LOOKS _OUTCOMES",
+        "core.briefing.work": "_SHARE _LEADS _SEARCHES _COMMANDS _RECENT_COMMANDS _LOOKS _OUTCOMES",
         "core.briefing.written": "LAST_MESSAGE_CHARS _DETAILS _LISTS _DOCUMENT_PASSAGE_CHARS",
         "core.budgets": "CHARS_PER_TOKEN",
+        "core.conversation": "CUT",
         "core.hops": "REQUEST UNFINISHED QUESTION",
         "core.summaries": "_MESSAGE _COMPACTED",
     },

@@ -1,6 +1,7 @@
 """A captured handoff in the page: where it stopped, its conversation, and its briefing."""
 
 import json
+import re
 
 import jsonschema
 import pytest
@@ -195,8 +196,9 @@ def test_the_briefing_is_the_commands(tab, bob, link):
     tab.open(link)
     result = tab.call("read_handoff", budget=8_000)
     jsonschema.validate(result, READ["outputSchema"])
-    # Only the closing advice differs: it names a tool's arguments, or a command's.
+    # They differ only in how they say to get more: the command has a reference and options.
     theirs = bob.run("read", link, "--budget", 8_000).stdout
+    theirs = re.sub(r"- On this machine the reference .*\n", "", theirs)
     assert result["briefing"].partition("## Left out")[0] == theirs.partition("## Left out")[0]
     pages = [tab.call("read_handoff", budget=8_000, maxChars=600)]
     contribute(tab, 2, op("add_task", "Written meanwhile"))

@@ -107,12 +107,13 @@ export async function submit(write: Write): Promise<Receipt> {
 
 /** Erases a handoff's key, and the nonce that it came from. */
 export async function forget(id: string): Promise<void> {
-  await keyring.put(id, undefined);
   for (const attempt of await attempts.all()) {
     const receipt = await receiptOf(attempt.nonce);
     if (receipt?.id !== id) continue;
     await attempts.put(attempt.digest, { ...attempt, nonce: receipt.receiptId });
   }
+  // Last, so that it leaves the list only once nothing else gives its key.
+  await keyring.put(id, undefined);
 }
 
 export function pending(what: string): Json {

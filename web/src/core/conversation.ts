@@ -19,6 +19,7 @@ export const BLANK = {
   files: [] as string[],
   names: [] as string[],
   mentions: [] as string[],
+  removed: [] as string[],
 };
 
 /** One thing that was said or done. */
@@ -82,11 +83,12 @@ export function speaker({ kind, source }: Said): string {
 
 /** All that an entry says, as plain text. */
 export function textOf(entry: Said): string {
-  const { kind, action, text, files, outcome, names, mentions, output } = entry;
+  const { kind, action, text, files, outcome, names, removed, mentions, output } = entry;
   if (kind !== "step") return text;
   return [
     [action, text, files.join(", ")].filter(Boolean).join(" ") + (outcome && ` (${outcome})`),
     names.length && `defines ${names.join(", ")}`,
+    removed.length && `removes ${removed.join(", ")}`,
     mentions.length && `mentions ${mentions.join(", ")}`,
     output,
   ].filter(Boolean).join("\n");

@@ -41,6 +41,15 @@ export function endsOf(whole: string, limit: number): string {
   return `${startOf(text, Math.floor(limit * 2 / 3))}\n${endOf(text, Math.floor(limit / 3) - 1)}`;
 }
 
+export const bareLines = (text: string) => text.split("\n").map(strip);
+
+/** Whether three quarters of it are lines that are `known`. */
+export function repeats(text: string, known: Set<string>): boolean {
+  const lines = bareLines(text);
+  const repeated = lines.filter((line) => known.has(line));
+  return 4 * lengthOf(repeated.join("")) >= 3 * lengthOf(lines.join(""));
+}
+
 /** What a message asks as it closes, with any options that follow. Empty if it asks nothing. */
 export function questionIn(message: string): string {
   const paragraphs = strip(last(message, 6_000).replace(FENCED, "")).split("\n\n");

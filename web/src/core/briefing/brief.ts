@@ -45,7 +45,12 @@ function closingOf(fitted: Fitted, hasTalk: boolean, room: number): string {
     const count = fitted.missing.filter((section) => section === name).length;
     return count ? [`${noun} (${grouped(count)})`] : [];
   });
-  if (fitted.shortened) missing.push(`parts of other items (${grouped(fitted.shortened)})`);
+  const texts = fitted.shortened.filter((section) => section === "findings").length;
+  const others = fitted.shortened.length - texts;
+  if (texts) {
+    missing.push(`the rest of fetched pages, skills or other long texts (${grouped(texts)})`);
+  }
+  if (others) missing.push(`parts of other items (${grouped(others)})`);
   if (!missing.length && !hasTalk) return "\nNothing was left out.\n";
   const what = missing.join(", ") || "only routine steps and narration";
   const ways = ["read_handoff with query finds passages", "with no budget it gives every section"];

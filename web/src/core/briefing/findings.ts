@@ -1,19 +1,21 @@
 /** What the agents said, reported and were given, chosen passage by passage. */
 
 import {
+  CUT,
+  FETCHED,
+  INSTRUCTIONS,
   KINDS,
   LAST_MESSAGE_CHARS,
   LEAD_IN,
   LEARNED,
   MAX_PASSAGES,
   NAME,
-  OPENINGS,
   PASSAGE_CHARS,
 } from "spec/constants/briefing.ts";
 import * as ranks from "spec/constants/ranks.ts";
 import { type Said, speaker } from "../conversation.ts";
 import { agentsOf, hopLabel, hopOf } from "../hops.ts";
-import { endsOf, sentences, split } from "../passages.ts";
+import { bareLines, endsOf, repeats, sentences, split } from "../passages.ts";
 import { asText } from "../state.ts";
 import { has } from "../strings.ts";
 import { type Json, lengthOf, unique } from "../text.ts";
@@ -25,15 +27,21 @@ const WEIGHTS = new Map(Object.entries(KINDS));
 
 interface Passage {
   offer: Omit<Offer, "rank">;
+  text: string;
   weight: number;
   names: string[];
   concludes: boolean;
+  canWait: boolean;
 }
 
 const namesIn = (text: string) => unique(text.match(NAME) ?? []);
 
 export function* findings(state: Json, entries: Said[]): Generator<Offer> {
-  const found = [...passagesOf(state, entries)].slice(-MAX_PASSAGES);
+  const found = withoutRepeats(
+    state,
+    entries,
+    [...passagesOf(state, entries)].slice(-MAX_PASSAGES),
+  );
   const named = new Set<string>([
     ...(state.requests ?? []).flatMap((each: Json) => namesIn(each.text)),
     ...entries.flatMap(({ files }) => files.map((path) => path.split("/").at(-1))),
@@ -63,11 +71,29 @@ export function* findings(state: Json, entries: Said[]): Generator<Offer> {
     if (narrates && !isNews) continue;
     let rank = isNews || passage.weight > 0.5 ? ranks.FINDINGS : ranks.REMAINDER;
     if (narrates) rank = ranks.BACKGROUND;
+    if (passage.canWait) rank = ranks.REMAINDER;
     if (passage.concludes) rank = ranks.CONCLUSIONS;
     const share = passage.concludes ? 0.7 : 0.97;
     yield { ...passage.offer, rank: rank + ++order / (found.length + 1), share };
   }
   yield* ofHopsWithoutConversation(state, entries);
+}
+
+/** Of a plan or a table that was written out several times, the latest copy. */
+function withoutRepeats(state: Json, entries: Said[], found: Passage[]): Passage[] {
+  const plans = (state.requests ?? []).filter(({ kind }: Json) => kind === "plan");
+  const approved = new Set(plans.map(({ id }: Json) => id));
+  const known = new Set(
+    entries.filter((entry) => entry.kind === "request" && approved.has(idOf(entry)))
+      .flatMap(({ text }) => bareLines(compact(text))),
+  );
+  const kept = [];
+  for (const passage of found.toReversed()) {
+    if (repeats(passage.text, known)) continue;
+    kept.push(passage);
+    for (const line of bareLines(passage.text)) known.add(line);
+  }
+  return kept.reverse();
 }
 
 /** Whether it only announces the next step. */
@@ -82,10 +108,13 @@ function* passagesOf(state: Json, entries: Said[]): Generator<Passage> {
   const agents = agentsOf(state);
   const numbers = new Map(state.requests?.map(({ id }: Json, at: number) => [id, at + 1]));
   const last = endsOf(summaryOf(state).message, LAST_MESSAGE_CHARS);
-  const shown = compact(`${last}\n${asText(state.stop?.answering ?? "")}`);
+  const { answering = "", done = "" } = state.stop ?? {};
+  const shown = compact([last, answering, done].map(asText).join("\n"));
   const closing = closingIn(entries);
   const turns = new Map<number, [number, string]>();
   const seen = new Set<string>();
+  const lastRequest = Math.max(entries.findLastIndex(({ kind }) => kind === "request"), 0);
+  const lastPlan = entries.findLastIndex(({ kind, source }) => kind === "plan" && source);
   for (const [index, entry] of entries.entries()) {
     const { hop, kind } = entry;
     const who = agents.size > 1 ? ` (${hopLabel(hop, agents)})` : "";
@@ -98,19 +127,24 @@ function* passagesOf(state: Json, entries: Said[]): Generator<Passage> {
     const weight = WEIGHTS.get(kind)! * (0.4 + 0.6 * 0.5 ** ((entries.length - index) / 80));
     // The plan that still holds is among the tasks.
     if (kind === "plan" && !entry.source) continue;
-    const pieces = split(compact(entry.text), PASSAGE_CHARS).slice(0, (OPENINGS as Json)[kind]);
+    const pieces = split(compact(entry.text), PASSAGE_CHARS);
+    let count = kind === "plan" && index < lastPlan ? 1 : pieces.length;
+    if (kind === "instructions") count = index > lastRequest ? INSTRUCTIONS : 1;
     const [opening, later] = kind === "message"
       ? ["", "… "]
       : [`${speaker(entry)}: `, `(${kind}, continued) `];
-    for (const [at, text] of pieces.entries()) {
+    for (const [at, text] of pieces.slice(0, count).entries()) {
       if (kind === "message" && shown.includes(text)) continue;
       const more = (closing.has(index) ? 1.5 : 1) * (has(text, LEARNED) ? 1.4 : 1);
       const line = bullet((at ? later : opening) + text);
+      const isCut = (at + 1 === count && count < pieces.length) || text.endsWith(CUT);
       yield {
-        offer: { section: "findings", place: [turn, index, at], text: line, lead },
+        offer: { section: "findings", place: [turn, index, at], text: line, whole: !isCut, lead },
+        text,
         weight: weight * more / (1 + at / 12),
         names: namesIn(text),
         concludes: at === 0 && (closing.has(index) || kind !== "message"),
+        canWait: kind === "fetched" && at >= FETCHED,
       };
     }
   }

@@ -15,11 +15,11 @@ export interface Offer {
   follows?: boolean;
 }
 
-/** `missing` has the section of each block that had no room. */
+/** `missing` and `shortened` have the section of each such block. */
 export interface Fitted {
   text: string;
   missing: string[];
-  shortened: number;
+  shortened: string[];
 }
 
 /** Within a rank, a fraction below 1 puts newer before older. */
@@ -63,7 +63,7 @@ export function fit(offers: Offer[], openings: Map<string, string>, room: number
     text: [...openings].map(([name, opening]) => laidOut(opening, own(name))).join(""),
     missing: unique(ranked.map(keyOf)).filter((key) => !taken.has(key))
       .map((key) => key.split(" ")[0]),
-    shortened: blocks.filter(({ whole }) => !whole).length,
+    shortened: blocks.filter(({ whole }) => !whole).map(({ section }) => section),
   };
 }
 

@@ -1,9 +1,18 @@
 /** What tools observed: the map of files, the searches, and the commands with their outcomes. */
 
-import { COMMANDS, LEADS, LOOKS, OUTCOMES, SEARCHES, SHARE } from "spec/constants/briefing.ts";
+import {
+  COMMANDS,
+  LEADS,
+  LOOKS,
+  OUTCOMES,
+  RECENT_COMMANDS,
+  SEARCHES,
+  SHARE,
+} from "spec/constants/briefing.ts";
 import * as ranks from "spec/constants/ranks.ts";
 import { BLANK, type Said } from "../conversation.ts";
-import { startOf } from "../passages.ts";
+import { hopOf } from "../hops.ts";
+import { bareLines, repeats, startOf } from "../passages.ts";
 import { asText } from "../state.ts";
 import { sorted } from "../strings.ts";
 import { excerpt, type Json, unique } from "../text.ts";
@@ -25,11 +34,20 @@ const fileOf = (change = "") => ({
   last: -1,
   edited: new Set<string>(),
   seen: new Set<string>(),
+  removed: new Set<string>(),
 });
+
+function changeOf(file: Json): string {
+  let change = asText(file.change ?? "changed");
+  if (change === "deleted" && file.movedTo) {
+    change = `moved to ${excerpt(asText(file.movedTo), 300)}`;
+  }
+  return hopOf(file) && file.basis === "agent" ? `${change}, but the result was not seen` : change;
+}
 
 export function* files(state: Json, entries: Said[]): Generator<Offer> {
   const known = new Map<string, ReturnType<typeof fileOf>>(
-    state.files?.map((each: Json) => [each.path, fileOf(asText(each.change ?? "changed"))]),
+    state.files?.map((each: Json) => [each.path, fileOf(changeOf(each))]),
   );
   for (const [index, entry] of entries.entries()) {
     for (const path of entry.files) {
@@ -41,6 +59,12 @@ export function* files(state: Json, entries: Said[]): Generator<Offer> {
         // Inserted anew, so that the latest are last.
         names.delete(name);
         names.add(name);
+        file.removed.delete(name);
+      }
+      for (const name of entry.files.length === 1 ? entry.removed : []) {
+        file.edited.delete(name);
+        file.seen.delete(name);
+        file.removed.add(name);
       }
     }
   }
@@ -50,6 +74,7 @@ export function* files(state: Json, entries: Said[]): Generator<Offer> {
   for (const [index, [path, file]] of [...known].sort((a, b) => a[1].last - b[1].last).entries()) {
     const [folder, edited] = [folderOf(path), [...file.edited]];
     const seen = [...file.seen].filter((name) => !file.edited.has(name));
+    const removed = [...file.removed].slice(-6);
     const first = file.change ? ranks.CHANGED_FILES : ranks.MAP;
     const lengths: [number, string[], string[]][] = [
       [first, edited.slice(-4), []],
@@ -60,6 +85,7 @@ export function* files(state: Json, entries: Said[]): Generator<Offer> {
     for (const [rank, touched, shown] of lengths) {
       const parts = [`${nameOf(path) || folder} (${file.change || "read"})`];
       if (touched.length) parts.push(`edits touched ${touched.join(", ")}`);
+      if (removed.length) parts.push(`edits removed ${removed.join(", ")}`);
       if (shown.length) parts.push(`has ${shown.join(", ")}`);
       yield {
         rank: newestFirst(rank, index, known.size),
@@ -127,15 +153,19 @@ export function* commands(state: Json, entries: Said[]): Generator<Offer> {
   const latest = new Map(steps.map(({ action, text }, at) => [JSON.stringify([action, text]), at]));
   const order = [...latest.values()].sort((a, b) => a - b);
   const ran = order.filter((at) => isTelling(steps[at])).slice(-COMMANDS);
+  const known = new Set(bareLines(asText(state.stop?.output ?? "")));
   for (const [index, at] of ran.entries()) {
     const { action, text, outcome, output } = steps[at];
     const matters = action === "check" || ["failed", "refused"].includes(outcome);
+    const isRecent = ran.length - index <= RECENT_COMMANDS;
+    if (!matters && !isRecent) continue;
+    const plain = outcome === "passed" ? ": succeeded" : "";
     const stale = action === "check" && at < lastEdit ? ", before later edits" : "";
-    const ended = matters ? `: ${ENDINGS.get(outcome) ?? outcome}${stale}` : "";
+    const ended = matters ? `: ${ENDINGS.get(outcome) ?? outcome}${stale}` : plain;
     const line = `\`${excerpt(text, 160)}\`${ended}`;
-    const shows = output && outcome === "failed" && at > lastEdit && output !== state.stop?.output;
+    const shows = output && outcome === "failed" && at > lastEdit && !repeats(output, known);
     const lengths: [number, string][] = [
-      [matters && ran.length - index <= 8 ? ranks.MAP : ranks.BACKGROUND, line],
+      [matters && isRecent ? ranks.MAP : ranks.BACKGROUND, line],
       [ranks.BACKGROUND, shows ? `${line}\n${startOf(output, 300)}` : line],
     ];
     for (const [rank, shown] of lengths) {

@@ -19,7 +19,7 @@ import { fenced } from "../render.ts";
 import { SECTIONS } from "../spec.ts";
 import { asText } from "../state.ts";
 import { first, linesOf, strip, stripEnd } from "../strings.ts";
-import { type Json, lengthOf } from "../text.ts";
+import { grouped, type Json, lengthOf } from "../text.ts";
 import { listed, unknownNames } from "../unknown.ts";
 import { bullet, type Offer } from "./fitting.ts";
 
@@ -34,9 +34,12 @@ export function summaryOf({ summary = "" }: Json) {
   };
 }
 
-export function* stop(state: Json): Generator<Offer> {
+export function* stop(state: Json, entries: Said[]): Generator<Offer> {
   const fact = (key: string) => asText(state.stop?.[key] ?? "");
-  const who = hopLabel(hopOf({ id: fact("hop") }), agentsOf(state));
+  const hop = hopOf({ id: fact("hop") });
+  const who = hopLabel(hop, agentsOf(state));
+  const later = stepsAfterLastMessage(entries, hop);
+  const when = later ? `; ${grouped(later)} step${later === 1 ? "" : "s"} came after it` : "";
   const { message } = summaryOf(state);
   const isRepeated = fact("answering").includes(startOf(message, 200).replace(/.$/su, ""));
   const lines: [string, string, number, number][] = [
@@ -45,11 +48,11 @@ export function* stop(state: Json): Generator<Offer> {
     ["Unfinished in git", fact("git"), 300, 1_000],
     ["Waiting for the user's answer to", fact("question"), 400, 1_000],
     ["Before that request the agent had said", fact("answering"), 300, 2_500],
-    ["Done since that request", fact("done"), 300, 2_000],
+    ["Done since that request", fact("done"), 300, 4_000],
     ["The latest check or error", fact("check"), 300, 1_000],
     ["Its output", fact("output"), 300, 2_000],
     [
-      "The agent's last message (its own claim)",
+      `The agent's last message (its own claim${when})`,
       isRepeated ? "" : message,
       400,
       LAST_MESSAGE_CHARS,
@@ -73,8 +76,18 @@ export function* stop(state: Json): Generator<Offer> {
   }
 }
 
+function stepsAfterLastMessage(entries: Said[], hop: number): number {
+  const kinds = entries.filter((each) => each.hop === hop).map(({ kind }) => kind);
+  const last = kinds.lastIndexOf("message");
+  return last < 0 ? 0 : kinds.slice(last).filter((kind) => kind === "step").length;
+}
+
 export function* sections(state: Json, entries: Said[]): Generator<Offer> {
   for (const [name, rank] of Object.entries(LISTS)) yield* items(state, name, rank);
+  if (state.stop?.plan) {
+    const text = bullet(startOf(asText(state.stop.plan), 300));
+    yield { rank: ranks.STOP_DETAIL, section: "tasks", place: [-1], text };
+  }
   const summary = summaryOf(state);
   const { objective = "", handoffNote = "", markdown = "" } = state;
   if (objective !== state.capture?.derivedObjective || !state.stop) {
