@@ -29,7 +29,7 @@ class Full(NamedTuple):
 
 
 class Failure(NamedTuple):
-    """An HTTP error. It answers every request until the next `play`."""
+    """An HTTP error. It answers every request until the next `play`, or the next program."""
 
     status: int
     body: dict
@@ -105,7 +105,8 @@ class Model:
 
     def _next(self, request):
         self.requests.append(request)
-        if isinstance(self._last, Failure):
+        is_same = self.requests[-2:-1] and self.requests[-2].path == request.path
+        if isinstance(self._last, Failure) and (is_same or not self._steps):
             return self._last
         while True:
             assert self._steps, f"The script has ended. Last result: {request.results[-1:]}"

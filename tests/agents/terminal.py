@@ -30,6 +30,12 @@ class Terminal:
     def screen(self):
         return self._ask("capture-pane -pJ")
 
+    @property
+    def modes(self):
+        """What a program has left turned on, or else "plain"."""
+        flags = "#{?alternate_on,screen ,}#{?mouse_any_flag,mouse ,}#{?cursor_flag,,no-cursor}"
+        return self._ask(f"display-message -p '{flags}'") or "plain"
+
     def expect(self, pattern):
         """Wait until the screen matches. It fails at once if the program ends first."""
         deadline = time.monotonic() + PATIENCE

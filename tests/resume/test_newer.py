@@ -14,7 +14,7 @@ def test_a_resumed_agent_sees_them_and_hands_them_on(tmp_path, server, user, sen
     assert "Nothing was left out" not in seen["briefing"]
     [whole] = home.folder.glob("briefings/*/whole.md")
     assert "The format may change" in whole.read_text(encoding="utf-8")
-    claude_transcript(user, sender.folder, [seen["arguments"][0], "Also add tests"])
+    claude_transcript(user, sender.folder, [seen["arguments"][1], "Also add tests"])
     sender.write({"b.txt": "edited\n"})
     saved = home.run("save", "--last", "--with-changes", cwd=sender.folder).stdout.strip()
     assert_kept(home.json("read", saved))

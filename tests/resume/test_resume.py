@@ -53,10 +53,10 @@ def test_a_transcript_and_a_dirty_checkout_become_a_briefed_agent(
 @pytest.mark.parametrize(
     ("agent", "arguments"),
     [
-        ("claude", ["{prompt}", "--allowedTools=Read(/{folder}/**)"]),
-        ("codex", ["{prompt}"]),
-        ("gemini", ["--prompt-interactive={prompt}"]),
-        ("opencode", ["--prompt", "{prompt}"]),
+        ("claude", ["--print", "{prompt}", "--allowedTools=Read(/{folder}/**)"]),
+        ("codex", ["exec", "{prompt}"]),
+        ("gemini", ["--prompt={prompt}"]),
+        ("opencode", ["run", "{prompt}"]),
     ],
 )
 def test_from_one_agent_to_another_with_no_link(tmp_path, user, sender, agents, agent, arguments):
@@ -79,7 +79,7 @@ def test_the_first_rules_survive_a_second_hop(tmp_path, user, sender, agents):
     home = Home(tmp_path / "home", PATH=agents.path)
     os.utime(claude_transcript(user, sender.folder, [RULE + " long" * 1_000]), (1, 1))
     home.run("resume", "--from", "claude", "--with", "claude", cwd=sender.folder)
-    prompt = agents.seen("claude")["arguments"][0]
+    prompt = agents.seen("claude")["arguments"][1]
     claude_transcript(user, sender.folder, [prompt, "Also add tests"], "two")
     home.run("resume", "--from", "claude", "--with", "gemini", cwd=sender.folder)
     briefing = agents.seen("gemini")["briefing"]
@@ -92,7 +92,7 @@ def test_a_links_rules_survive_a_second_hop(tmp_path, user, sender, agents):
     home = Home(tmp_path / "home", PATH=agents.path)
     link = home.save({"objective": "Finish the parser", "constraints": [RULE]})
     home.run("resume", "-", "--with", "claude", input=link, cwd=sender.folder)
-    claude_transcript(user, sender.folder, [agents.seen("claude")["arguments"][0]])
+    claude_transcript(user, sender.folder, [agents.seen("claude")["arguments"][1]])
     home.run("resume", "--from", "claude", "--with", "codex", cwd=sender.folder)
     assert RULE in agents.seen("codex")["briefing"]
     state = home.json("save", "--last", "--to", link, "--dry-run", cwd=sender.folder)
@@ -118,8 +118,8 @@ def test_what_stops_a_resume(home, tmp_path, agents):
     home.run(*words, "--from", "claude", status=2, PATH=agents.path)
     assert agents.seen("codex") is None
     with pytest.raises(Refusal, match="batch file"):
-        briefings.command_for(CODEX, "C:\\npm\\codex.CMD", Path("R&D/handoff.md"), [])
-    assert briefings.command_for(CODEX, "C:\\npm\\codex.CMD", Path("a b/handoff.md"), [])
+        briefings.Start(CODEX, "C:\\npm\\codex.CMD").command(Path("R&D/handoff.md"))
+    assert briefings.Start(CODEX, "C:\\npm\\codex.CMD").command(Path("a b/handoff.md"))
 
 
 def test_a_briefing_keeps_to_its_folder_and_is_swept():

@@ -78,7 +78,7 @@ def test_a_briefed_session_takes_the_place_of_what_it_began_on(
     else:
         first, words = claude_transcript(user, sender.folder, [ASKED], ONE), ["--from", "claude"]
     home.run("resume", *words, "--with", "claude", cwd=sender.folder, PATH=agents.path)
-    aged(claude_transcript(user, sender.folder, [agents.seen("claude")["arguments"][0]], TWO), -1)
+    aged(claude_transcript(user, sender.folder, [agents.seen("claude")["arguments"][1]], TWO), -1)
     if source == "transcript":
         # The first program is closed later, and writes to its file once more.
         aged(first, -60)

@@ -15,8 +15,11 @@ from typing import NamedTuple, cast
 
 import msgspec
 
+from onward.actions import captures
+from onward.actions.joining import joined
 from onward.agents.program import TerminalProgram
 from onward.capture.resume_prompt import ORIGIN, PROMPT, STATE, Origin, briefings
+from onward.capture.transcripts import Capture
 from onward.checkout.workspace import differences, without_changes
 from onward.client import briefing as reading
 from onward.client import handoffs, outlines
@@ -43,6 +46,10 @@ _COPY = "copied-to"
 _PLAIN_NAME = re.compile(r"[\w.-]{0,80}\w", re.ASCII)
 # Windows runs a batch file, which is how npm installs a program, through cmd.exe.
 _CMD_SYNTAX = re.compile(r'[&|<>^%!"\r\n]')
+_FROM_HERE = "It was read from a transcript on your user's own device."
+_SAME_CHECKOUT = (
+    "The work was done in this same checkout, so its files are as the last agent left them."
+)
 
 
 class Briefing(NamedTuple):
@@ -58,6 +65,33 @@ class Briefing(NamedTuple):
     reference: str = ""
 
 
+class Start(NamedTuple):
+    """How to start an agent: its program's path, and the user's own arguments for it."""
+
+    agent: TerminalProgram
+    program: str
+    extra: Sequence[str] = ()
+    headless: bool = False
+
+    def prepared(self, briefing: Briefing, project: Path) -> tuple[Path, list[str]]:
+        """Write the briefing. Gives its file, and the command that starts the agent on it."""
+        file = write(briefing, self.agent, project)
+        return file, self.command(file)
+
+    def command(self, file: Path) -> list[str]:
+        arguments = self.agent.headless if self.headless else self.agent.briefed
+        command = [self.program, *arguments(PROMPT.format(file), file.parent), *self.extra]
+        if self.program.lower().endswith((".cmd", ".bat")) and any(
+            map(_CMD_SYNTAX.search, command)
+        ):
+            raise Refusal(
+                "unsafe_command",
+                f"{self.program} is a batch file, and cmd.exe would act on one of "
+                '& | < > ^ % ! " in its arguments. Leave those out of them, and of ONWARD_HOME.',
+            )
+        return command
+
+
 def find_program(agent: TerminalProgram) -> str:
     if program := on_path(agent.command):
         return program
@@ -66,19 +100,6 @@ def find_program(agent: TerminalProgram) -> str:
         f"The program `{agent.command}` is not on the PATH. Install it, or name "
         "another with --with.",
     )
-
-
-def command_for(
-    agent: TerminalProgram, program: str, file: Path, extra: Sequence[str]
-) -> list[str]:
-    command = [program, *agent.briefed(PROMPT.format(file), file.parent), *extra]
-    if program.lower().endswith((".cmd", ".bat")) and any(map(_CMD_SYNTAX.search, command)):
-        raise Refusal(
-            "unsafe_command",
-            f'{program} is a batch file, and cmd.exe would act on one of & | < > ^ % ! " in its '
-            "arguments. Leave those out of them, and of ONWARD_HOME.",
-        )
-    return command
 
 
 async def of_handoff(
@@ -95,25 +116,53 @@ async def of_handoff(
     facts = [
         *opened.facts,
         *(remarks or differences(state, folder, reference)),
+        *_way_back(reference, handoff.access),
     ]
-    if handoff.access == "edit":
-        facts.append(f"To hand the work back, run `onward save --last --to {reference}`.")
     # The sender's changes are no account of the work that follows them.
     made = _fitted(state, opened.conversation, attachments, facts, budget, render_handoff(handoff))
     return made._replace(state=without_changes(state), reference=reference)
 
 
-def of_capture(document: Imported, budget: int) -> Briefing:
+def of_capture(document: Imported, budget: int, facts: Sequence[str] = (_FROM_HERE,)) -> Briefing:
     state = new_state(document.state, document.carried)
     by_hash = {sha256(data): data for data in document.attachments}
     attachments = {item["name"]: by_hash[item["sha256"]] for item in state.get("attachments", ())}
     said = conversation.decode(attachments[each["name"]] for each in conversation.listed(state))
-    facts = [
-        "It was read from a transcript on your user's own device.",
-        "The work was done in this same checkout, so its files are as the last agent left them.",
-    ]
     whole = f"# Handoff\n\n> {UNTRUSTED}\n\n{render_state(state)}\n"
-    return _fitted(state, said, attachments, facts, budget, whole)
+    return _fitted(state, said, attachments, [*facts, _SAME_CHECKOUT], budget, whole)
+
+
+async def of_session(
+    device: Device, captured: Capture, reference: str, folder: Path, budget: int
+) -> Briefing:
+    """A session in `folder`, with what it was briefed on and the handoff that it belongs to."""
+    document = captures.as_document(captured, folder)
+    if not reference:
+        return of_capture(document, budget)
+    try:
+        opened = await reading.opened(device, reference)
+        state = without_changes(opened.state)
+        async with handoffs.reading(device, reference) as reader:
+            saved = Imported(state, await reader.attachments(state), carried=True)
+    except Refusal as refusal:
+        unread = f"It continues a handoff that could not be read now: {refusal.message}"
+        return of_capture(document, budget, [_FROM_HERE, excerpt(unread, 400)])
+    # The handoff may have been edited since. It is the base unless it lacks an earlier session.
+    own = captures.as_document(captured, folder, inherit=False)
+    known = {*outlines.of_state(state).digests, *outlines.of_state(own.state).digests}
+    if known.issuperset(outlines.of_state(document.state).digests):
+        document = joined(saved, own._replace(attachments=own.attachments + saved.attachments))
+    facts = [
+        *opened.facts,
+        "What was done since that version was read from a transcript on your user's own device.",
+        *_way_back(reference, reader.link.access),
+    ]
+    return of_capture(document, budget, facts)._replace(reference=reference)
+
+
+def _way_back(reference: str, access: str) -> list[str]:
+    back = f"To hand the work back, run `onward save --last --to {reference}`."
+    return [back] if access == "edit" else []
 
 
 def _fitted(

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import ClassVar
 
+from onward.agents.limits import Signs, last_records
 from onward.agents.program import TerminalProgram, folder_in
 
 _HOME = "CLAUDE_CONFIG_DIR"
@@ -37,6 +38,25 @@ class Claude(TerminalProgram):
     def briefed(self, prompt: str, folder: Path) -> list[str]:
         # --add-dir would ask whether to trust the folder, and would let the agent write in it.
         return [prompt, f"--allowedTools=Read({_pattern(folder)}/**)"]
+
+    def headless(self, prompt: str, folder: Path) -> list[str]:
+        return ["--print", *self.briefed(prompt, folder)]
+
+    def limit(self, signs: Signs) -> str:
+        """Once it gives up, it records the error as an answer."""
+        for record in last_records(signs.transcript):
+            match record:
+                case {"isSidechain": True}:
+                    continue
+                case {
+                    "isApiErrorMessage": True,
+                    "error": "rate_limit" | "billing_error",
+                    "message": {"content": [{"text": str(text)}, *_]},
+                }:
+                    return text
+                case {"type": "assistant"}:
+                    break
+        return ""
 
 
 def _pattern(folder: Path) -> str:

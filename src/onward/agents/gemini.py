@@ -4,15 +4,23 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
 
+from onward.agents.limits import Signs
 from onward.agents.program import TerminalProgram, folder_in
 from onward.core.state import Json
 
 _HOME = "GEMINI_CLI_HOME"
 _MARKER = ".project_root"
+# The whole dialog, so that the same words in a file or an answer are not taken for it.
+_DIALOG = re.compile(r"│ (Usage limit reached for [^│]+)│\s(?:\s*│.*│\s){1,12}?\s*│[ ●]+\d\. Stop ")
+_GAVE_UP = re.compile(r"\b(?:Terminal|Retryable)QuotaError: (.+)")
+# Its pauses double from five seconds, so the fourth attempt comes after half a minute.
+_RETRIED = re.compile(r"\] (Attempt (?:(?:[4-9]|\d\d+) failed.*|\d failed.*Max attempts reached))")
+_ABOUT_A_LIMIT = re.compile(r"\b429\b|quota|limit|exhausted", re.I)
 
 
 class Gemini(TerminalProgram):
@@ -30,6 +38,8 @@ class Gemini(TerminalProgram):
         "AfterAgent": "turn",
         "SessionEnd": "end",
     }
+    log_variable = "GEMINI_DEBUG_LOG_FILE"
+    shows_limit_only_on_screen = True
 
     @property
     def folder(self) -> Path:
@@ -48,6 +58,17 @@ class Gemini(TerminalProgram):
 
     def briefed(self, prompt: str, folder: Path) -> list[str]:
         return [f"--prompt-interactive={prompt}"]
+
+    def headless(self, prompt: str, folder: Path) -> list[str]:
+        return [f"--prompt={prompt}"]
+
+    def limit(self, signs: Signs) -> str:
+        """Its transcript has no sign of one: it shows a dialog, exits, or logs its retries."""
+        if signs.status == 0:
+            return ""
+        if said := (_GAVE_UP if signs.status else _DIALOG).search(signs.output):
+            return said[1].strip()
+        return next(filter(_ABOUT_A_LIMIT.search, _RETRIED.findall(signs.log)), "")
 
     def readable_folder(self, project: Path) -> Path:
         """The project's temporary folder. --include-directories would ask whether to trust one."""

@@ -1,12 +1,25 @@
 """OpenCode."""
 
+import re
+import time
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 
+from onward.agents.limits import RETRY_SECONDS, Signs, tail
 from onward.agents.program import SERVER_NAME, TerminalProgram, folder_in, xdg_config
 from onward.core.state import Json
 
 _DATA = "XDG_DATA_HOME"
+_STEP = re.compile(r" message=(?:loop|process|stream) ")
+_FAILED = re.compile(
+    r'timestamp=([\d-]{10}T[\d:.]+Z) .* message="stream error" .* error\.error="(?:\w+: )?(.*)"'
+)
+# The log has each provider's own words, and no status.
+_USED_UP = re.compile(
+    r"usage (?:limit|exceeded)|insufficient (?:credit|balance)|credit balance", re.I
+)
+_MAY_PASS = re.compile(r"rate.?limit|too many requests|quota|exhausted|\b429\b", re.I)
 
 
 class OpenCode(TerminalProgram):
@@ -42,6 +55,34 @@ class OpenCode(TerminalProgram):
     def briefed(self, prompt: str, folder: Path) -> list[str]:
         return ["--prompt", prompt]
 
+    def headless(self, prompt: str, folder: Path) -> list[str]:
+        return ["run", prompt]
+
+    def limit(self, signs: Signs) -> str:
+        """While it retries, which can be for hours, only its log has the error."""
+        if not signs.transcript:
+            return ""
+        own = f" session.id={signs.transcript.session} "
+        lines = tail(_data() / "log" / "opencode.log").splitlines()
+        failures, is_trying = list[re.Match[str]](), False
+        for line in (each for each in lines if own in each and " small=true " not in each):
+            if failure := _FAILED.match(line):
+                failures, is_trying = [*failures, failure], False
+            elif _STEP.search(line):
+                failures, is_trying = failures if " message=stream " in line else [], True
+        if is_trying or not failures:
+            return ""
+        said, waited = (
+            failures[-1][2],
+            time.time() - datetime.fromisoformat(failures[0][1]).timestamp(),
+        )
+        has_lasted = signs.status is not None or waited >= RETRY_SECONDS
+        return said if _USED_UP.search(said) or (has_lasted and _MAY_PASS.search(said)) else ""
+
     def readable_folder(self, project: Path) -> Path:
         """Where it keeps long outputs for its model to read."""
-        return folder_in(_DATA, Path.home() / ".local" / "share") / "opencode" / "tool-output"
+        return _data() / "tool-output"
+
+
+def _data() -> Path:
+    return folder_in(_DATA, Path.home() / ".local" / "share") / "opencode"

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
 
+from onward.agents.limits import Signs
 from onward.core.state import Json
 from onward.programs import on_path
 
@@ -62,6 +63,9 @@ class TerminalProgram(Program):
     hook_events: ClassVar[dict[str, str]] = {}
     # What the user has to do before hooks run.
     hook_advice = ""
+    # The variable that names a file for its log, if a limit shows there.
+    log_variable = ""
+    shows_limit_only_on_screen = False
 
     @property
     def hooks_file(self) -> Path:
@@ -74,6 +78,18 @@ class TerminalProgram(Program):
     @abstractmethod
     def briefed(self, prompt: str, folder: Path) -> list[str]:
         """The arguments for a session that opens with `prompt`, and reads `folder` unasked."""
+
+    @abstractmethod
+    def headless(self, prompt: str, folder: Path) -> list[str]:
+        """As `briefed`, for one turn with no terminal. It has no more rights than it is set to."""
+
+    def stoppable(self, command: Sequence[str]) -> list[str]:
+        """`command`, for a terminal, such that stopping it ends its session and no other."""
+        return list(command)
+
+    @abstractmethod
+    def limit(self, signs: Signs) -> str:
+        """What it said of the usage limit at which it stands now. Empty if it is at none."""
 
     def readable_folder(self, project: Path) -> Path | None:
         """A folder outside `project` that it reads unasked, where no argument can allow one."""

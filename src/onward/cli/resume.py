@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
@@ -11,30 +12,54 @@ import click
 
 from onward.actions import captures
 from onward.agents import STARTABLE, briefings
+from onward.agents.briefings import Start
+from onward.agents.program import TerminalProgram
+from onward.agents.work import Work, recent_work
 from onward.capture import choosing, transcripts
 from onward.checkout.workspace import changes_in, differences
 from onward.cli import progress
 from onward.cli.apply import accept, offered
 from onward.cli.device import on_device, read_text
 from onward.cli.output import Output, say, show
-from onward.cli.terminal import can_ask
+from onward.cli.terminal import at_terminal, can_ask, is_terminal
 from onward.client import handoffs
 from onward.client.device import Device
 from onward.client.known import is_reference
 from onward.core import secrets
 from onward.core.budgets import DEFAULT_TOKENS, MAX_TOKENS, MIN_TOKENS
 from onward.core.refusal import Refusal
+from onward.core.spans import DAY
 from onward.core.state import Json
+from onward.programs import on_path
+
+
+def _agents(_: click.Context, __: click.Parameter, text: str | None) -> list[TerminalProgram]:
+    if text is None:
+        return []
+    names = text.lower().replace(",", " ").split()
+    if not names or not STARTABLE.keys() >= set(names):
+        raise click.BadParameter(
+            f"Name one or more of {', '.join(STARTABLE)}, with commas between."
+        )
+    if len(set(names)) < len(names):
+        raise click.BadParameter("Name each agent once: one that is at its limit would stay there.")
+    return [STARTABLE[name] for name in names]
+
+
+def _completed(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
+    before = "".join(typed.rpartition(",")[:2])
+    return [before + name for name in STARTABLE if (before + name).startswith(typed)]
 
 
 @click.command()
 @click.argument("words", metavar="[LINK] [-- AGENT_OPTIONS]", nargs=-1)
 @click.option(
     "--with",
-    "agent",
-    required=True,
-    type=click.Choice(tuple(STARTABLE), case_sensitive=False),
-    help="The agent to start.",
+    "agents",
+    metavar="AGENT[,AGENT]",
+    callback=_agents,
+    shell_complete=_completed,
+    help=f"The agent to start: {', '.join(STARTABLE)}. At its usage limit, the next takes over.",
 )
 @click.option(
     "--from",
@@ -56,27 +81,28 @@ from onward.core.state import Json
 async def resume(
     device: Device,
     words: tuple[str, ...],
-    agent: str,
+    agents: list[TerminalProgram],
     source: str | None,
     apply: bool,
     worktree: bool,
     budget: int,
     dry_run: bool,
 ) -> Output | None:
-    """Start an agent in this folder, briefed on a handoff or on another agent's transcript.
+    """Start an agent in this folder, briefed on this project's newest work or on a handoff.
 
-    The agent needs no set-up, and gets no key. For LINK, - asks for it, which keeps it out of the
-    shell's history. What follows -- goes to the agent.
+    The agent needs no set-up, and gets no key. With no terminal it runs headless. For LINK, - asks
+    for it, which keeps it out of the shell's history. What follows -- goes to the agent; with
+    several, each further -- begins the next one's options.
     """
-    extra = words if source else words[1:]
-    if not (source or words):
-        raise click.UsageError("Give LINK, or --from and the agent that did the work.")
+    has_link = bool(words) and not source and (words[0] == "-" or not words[0].startswith("-"))
+    extra = words[1:] if has_link else words
     if source and (apply or worktree):
         raise click.UsageError("--apply and --worktree need LINK. With --from the work is here.")
     if any(map(_is_link, extra)):
         raise click.UsageError("Give one LINK or --from. A link never goes to the agent.")
-    program = agent if dry_run else briefings.find_program(STARTABLE[agent])
     folder = Path.cwd()
+    work = None if has_link or source else _newest(device, folder)
+    starts = [] if dry_run else _starts(agents or [_chosen(work)], extra)
     if source:
         with progress.reading() as shown:
             captured = transcripts.capture_newest(
@@ -85,19 +111,81 @@ async def resume(
         document = captures.as_document(captured, folder)
         say("\n".join(document.remarks))
         briefing = briefings.of_capture(document, budget)
+    elif work and work.transcript and (work.unsaved or not (apply or worktree)):
+        if worktree:
+            raise click.UsageError("This work is in this checkout, so leave out --worktree.")
+        with progress.reading() as shown:
+            options = captures.options(device)
+            captured = transcripts.capture_transcript(work.transcript, options, progress=shown)
+        briefing = await briefings.of_session(device, captured, work.reference, folder, budget)
     else:
-        link = words[0] if words[0] != "-" else _asked()
+        link = work.reference if work else words[0] if words[0] != "-" else _asked()
         briefing, folder = await _from_link(device, link, apply, worktree, dry_run, budget)
     if dry_run:
         return Output({"status": "shown", "briefing": briefing.text}, briefing.text, markdown=True)
-    file = briefings.write(briefing, STARTABLE[agent], folder)
-    command = briefings.command_for(STARTABLE[agent], program, file, extra)
-    say(f"Starting {agent} on {file}")
+    if starts[1:]:
+        from onward.cli.takeover import in_turn
+
+        status = await in_turn(device, starts, briefing, folder, budget)
+        click.get_current_context().call_on_close(lambda: sys.exit(status))
+        return None
+    file, command = starts[0].prepared(briefing, folder)
+    say(f"Starting {starts[0].agent.name} on {file}")
     result = {"status": "done", "command": command, "folder": str(folder), "file": str(file)}
     show(Output(result))
     # The agent takes this process's place, so everything is closed first.
     click.get_current_context().call_on_close(lambda: _start(command, folder))
     return None
+
+
+def _newest(device: Device, folder: Path) -> Work:
+    """As for `save --last`, a session that a script ran yields to a person's of that day."""
+    newest = None
+    for work in recent_work(device, folder):
+        if newest and newest.updated - work.updated > DAY:
+            break
+        if not work.scripted:
+            newest = work
+            break
+        newest = newest or work
+    if not newest:
+        raise Refusal(
+            "no_work",
+            f"Found no work on the project in {folder}: no agent's transcript, and no handoff that "
+            "this device knows. Run this where the agent worked, or give a handoff's LINK.",
+        )
+    say(f"This project's newest work is {newest.described}.")
+    return newest
+
+
+def _chosen(work: Work | None) -> TerminalProgram:
+    installed = [each for each in STARTABLE.values() if on_path(each.command)]
+    if not installed:
+        raise Refusal("no_agent", f"None of {', '.join(STARTABLE)} is on the PATH. Install one.")
+    names = [each.name for each in installed]
+    if not can_ask():
+        raise click.UsageError(f"Pass --with and the agent to start: {' or '.join(names)}.")
+    # Whoever leaves work unfinished is most often at a limit.
+    others = (each for each in installed if not work or each.title != work.agent)
+    choices = click.Choice(names, case_sensitive=False)
+    default = next(others, installed[0]).name
+    return STARTABLE[click.prompt("Continue with", default, type=choices, err=True)]
+
+
+def _starts(agents: list[TerminalProgram], extra: Sequence[str]) -> list[Start]:
+    options: list[list[str]] = [[] for _ in agents]
+    place = 0
+    for word in extra:
+        if word == "--" and place + 1 < len(agents):
+            place += 1
+        else:
+            options[place].append(word)
+    # A takeover needs a key pressed. One agent alone can have its input from a pipe.
+    headless = not (can_ask() if agents[1:] else at_terminal() or is_terminal(sys.stdin))
+    return [
+        Start(agent, briefings.find_program(agent), own, headless)
+        for agent, own in zip(agents, options, strict=True)
+    ]
 
 
 def _is_link(word: str) -> bool:
