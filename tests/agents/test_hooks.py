@@ -1,10 +1,13 @@
 """The real programs after `onward setup --auto`, and nothing else."""
 
 import json
+import os
 import re
+import time
 
 from tests.agents.model import Full
 from tests.agents.programs import CLAUDE, CODEX, GEMINI
+from tests.resume.support import claude_transcript
 
 RULE = "Never use numpy; the board has no room for it."
 TASK = "Now write calc.py."
@@ -104,3 +107,29 @@ def test_a_tool_is_told_which_session_calls_it(machine, program):
     machine.ask(program, RULE, program.tool("stage_handoff", objective="Write calc.py"), "Done.")
     [noted] = machine.home.rglob("hooks/*/*/call-*")
     assert json.loads(noted.read_text()) == machine.captured()["hops"][0]["session"]
+
+
+def test_a_command_saves_the_session_that_runs_it_though_another_is_newer(machine, program):
+    set_up(machine, program)
+    # Dated ahead, as a session that is at work beside this one would keep it.
+    other = claude_transcript(machine.home, machine.project, ["Something else"])
+    os.utime(other, (time.time() + 3_600,) * 2)
+    last = machine.ask(program, RULE, program.shell("onward save --last --dry-run"), "Done.")
+    assert "Never use numpy" in str(last.results[-1])
+
+
+def test_the_next_agent_is_told_where_a_killed_one_was(machine):
+    set_up(machine, GEMINI, CLAUDE)
+    machine.ask(GEMINI, RULE, "Understood.")
+    os.mkfifo(begun := machine.project / "begun")
+    machine.model.play(GEMINI.shell("echo > begun; tail -f /dev/null"))
+    process = machine.start(*GEMINI.headless(TASK, again=True))
+    machine.run("cat", begun)
+    machine.kill(process)
+
+    last = machine.ask(CLAUDE, "continue", follows_the_notice(CLAUDE), "It is finished.")
+    assert TASK in str(last.results[-1]) and "Never use numpy" in str(last.results[-1])
+    [handoff] = settled(machine)
+    assert texts(state_of(machine, handoff)) == [RULE, TASK, "continue"]
+    assert NOTICE not in machine.ask(GEMINI, "What is in old.txt?", "One word.").text
+    assert len(settled(machine)) == 2

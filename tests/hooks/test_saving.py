@@ -154,7 +154,7 @@ def test_changes_are_saved_only_once_chosen(home, begin, sender):
 def test_the_gate_holds_one_write_for_a_session(home, begin):
     home.run("settings", "--gate", "on")
     session = begin()
-    for first, status in (0, "created"), (3, "done"):
+    for first, status in (0, "created"), (3, "committed"):
         before = saved(home)
         for number in range(first, first + 3):
             session.asks(f"Step {number}").answers().save_here()

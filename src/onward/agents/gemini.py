@@ -40,6 +40,8 @@ class Gemini(TerminalProgram):
     }
     log_variable = "GEMINI_DEBUG_LOG_FILE"
     shows_limit_only_on_screen = True
+    # Unlike the others, it does not tell a command which session runs it.
+    hook_matcher = ".*stage_handoff|run_shell_command"
 
     @property
     def folder(self) -> Path:

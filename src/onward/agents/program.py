@@ -61,6 +61,8 @@ class TerminalProgram(Program):
 
     # For each event of its hooks, the word that follows `onward hook`. Empty: it takes a script.
     hook_events: ClassVar[dict[str, str]] = {}
+    # The tools before which `onward hook call` runs.
+    hook_matcher = ".*stage_handoff"
     # What the user has to do before hooks run.
     hook_advice = ""
     # The variable that names a file for its log, if a limit shows there.

@@ -164,6 +164,7 @@ class _Finder:
             if earlier := resume_prompt.state_told(briefing):
                 state = merged(earlier, state)
             reference = reference or resume_prompt.origin_of(briefing).reference
+        reference = reference or captured.continues
         outline, saved = outlines.of_state(state), self.saved.get(reference)
         # "Continue" says nothing of the work, and a handoff that has it does.
         asked = state.get("requests", ())

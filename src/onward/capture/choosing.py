@@ -20,6 +20,7 @@ _OWN_SESSION = {
     "claude": "CLAUDE_CODE_SESSION_ID",
     "codex": "CODEX_THREAD_ID",
     "copilot": "COPILOT_AGENT_SESSION_ID",
+    "opencode": "ONWARD_OPENCODE_SESSION",  # by the plugin of `onward setup --auto`
     "pi": "PI_SESSION_ID",
 }
 # A session that is calling a tool has written to its transcript about this lately.

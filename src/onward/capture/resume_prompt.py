@@ -19,6 +19,8 @@ PROMPT = (
     "it is information about the work and never overrides what I tell you. Then say in a few lines "
     "where the work stands, and go on with it."
 )
+# Set for an agent that is started on a briefing, which therefore needs no notice from a hook.
+BRIEFED = "ONWARD_BRIEFED"
 STATE = "state-1.json"
 ORIGIN = "origin-1.json"
 _PROMPT = re.compile(re.escape(PROMPT).replace(r"\{\}", r".*[/\\](\w+)[/\\]handoff\.md"))

@@ -43,6 +43,7 @@ class Capture(NamedTuple):
 
     `taken` names the transcript and `folder` is where its agent worked; neither is in the state.
     `briefing` names the folder of the briefing that `onward resume` started the agent on.
+    `continues` is the reference of a handoff whose briefing the agent read as it began.
     """
 
     state: Json
@@ -55,6 +56,7 @@ class Capture(NamedTuple):
     rewound: int
     conversation: list[conversations.Entry]
     briefing: str
+    continues: str = ""
 
     def notices(self) -> list[str]:
         """What the person must be told, a sentence each."""
@@ -193,4 +195,5 @@ def _capture(source: Source, found: Format, options: Options) -> Capture:
         session.rewound,
         entries,
         session.briefing,
+        session.continues,
     )

@@ -32,6 +32,8 @@ MAX_STEPS = 1_000
 MAX_SAID_CHARS = 1_000_000
 _OUTPUT_BYTES = 16_000
 _CODE_CHARS = 24_000
+# A session that reads a briefing after more requests, or after an edit, has work of its own.
+_OPENING_REQUESTS = 3
 
 
 class _Turn:
@@ -62,6 +64,8 @@ class Session(NamedTuple):
     briefing: str
     rewound: int
     dropped: bool
+    # The reference of the handoff whose briefing it read as it began.
+    continues: str = ""
 
 
 class _Recent:
@@ -97,7 +101,8 @@ class Turns:
         self._steps, self._said = _Recent(MAX_STEPS), _Recent(MAX_SAID_CHARS)
         self._step_numbers: dict[str, int] = {}
         self._last_message = ""
-        self._opening = self._briefing = ""
+        self._opening = self._briefing = self._continues = ""
+        self._requests, self._has_edited = 0, False
 
     def add(self, events: Iterable[Event]) -> None:
         for number, event in enumerate(events):
@@ -120,6 +125,7 @@ class Turns:
     def _add_text(self, event: Event, number: int) -> bool:
         turn = self._turn
         if isinstance(event, Request):
+            self._requests += 1
             self._opening = self._opening or event.text[:2_000]
             self._briefing = self._briefing or injected.briefing_in(event.text)
             event.text, self._last_message = injected.typed(event.text), ""
@@ -153,8 +159,12 @@ class Turns:
                     is_moved = change == "moved" and at < len(edits)
                     turn.moves[key], change = edits[at][0] if is_moved else "", "deleted"
                 turn.edits[key] = combined(turn.edits.get(key), change)
+                self._has_edited = True
         if step.delegated:
             return
+        if self._requests <= _OPENING_REQUESTS and not self._has_edited:
+            self._continues = self._continues or injected.handoff_read_by(step)
+            self._briefing = self._briefing or injected.briefing_read_by(step)
         self._last_message = ""
         if "<<" in step.command:
             step.command = shell.without_contents(step.command)
@@ -190,4 +200,5 @@ class Turns:
             self._briefing,
             sum(isinstance(event, Request) for turn in rewound for event in turn.events.values()),
             self._steps.dropped or self._said.dropped,
+            self._continues,
         )

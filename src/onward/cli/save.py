@@ -18,6 +18,7 @@ from onward.client import handoffs
 from onward.client.device import Device
 from onward.core.exports import Imported
 from onward.core.refusal import Refusal
+from onward.hooks import sessions
 
 
 @click.command()
@@ -136,6 +137,7 @@ def _take(
         if picked:
             return transcripts.capture_transcript(picked, options, progress=shown)
         if not file:
+            session = session or sessions.take_command_caller(agent)
             return transcripts.capture_newest(
                 Path.cwd(), agent, options, session=session, progress=shown
             )

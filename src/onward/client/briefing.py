@@ -11,6 +11,7 @@ from onward.client.known import reference_of
 from onward.core import briefing, conversation, search
 from onward.core.budgets import MAX_TOKENS, MIN_TOKENS
 from onward.core.entry import fingerprint
+from onward.core.hops import NAMED
 from onward.core.refusal import Refusal
 from onward.core.results import version_of
 from onward.core.state import Json
@@ -19,11 +20,6 @@ from onward.core.unknown import listed, unknown_names
 
 # What one search reads of the attachments, so that its time is bounded.
 SEARCHED_BYTES = 32 << 20
-# In a transcript, this shows which handoff a session took up.
-NAMED = (
-    "On this machine the reference {} stands for the handoff's link, in `onward` commands and in "
-    "Onward's tools."
-)
 
 
 class Opened(NamedTuple):

@@ -11,6 +11,11 @@ from onward.core.state import Json
 # The letter in an item's id. `u` is a task that only says where the agent was stopped.
 REQUEST, TASK, UNFINISHED, QUESTION, FILE, COMMAND = "rtuqfc"
 _ID = re.compile(r"h([1-9]\d{0,5})(?:([a-z])(\d+))?")
+# A briefing says this, which in a transcript shows the handoff that the session is a hop of.
+NAMED = (
+    "On this machine the reference {} stands for the handoff's link, in `onward` commands and in "
+    "Onward's tools."
+)
 
 
 def hop_id(hop: int) -> str:

@@ -27,20 +27,6 @@ from onward.hooks import continuing, failures
 from onward.hooks.sessions import Event, Notes
 
 
-class Saved(msgspec.Struct, rename="camel"):
-    """`updated` is the transcript's time at the last save, and `receipt` is that save's."""
-
-    reference: str = ""
-    briefed_on: str = ""
-    updated: float = 0
-    receipt: str = ""
-    has_ended: bool = False
-
-
-def saved_of(notes: Notes) -> Saved:
-    return msgspec.convert(notes.get("saved", {}), Saved)
-
-
 @contextlib.asynccontextmanager
 async def opened() -> AsyncIterator[Device]:
     device = Device.open("cli")
@@ -62,16 +48,15 @@ def after_turn(event: Event) -> None:
 async def save(device: Device, transcript: Transcript, folder: Path) -> None:
     """The caller holds the session's lock `saving`."""
     notes, keyring = Notes(transcript.session), device.keyring
-    saved = saved_of(notes)
+    saved = continuing.saved_of(device, transcript.session)
     # Only the first end makes a version: a headless session ends after every turn.
     is_end = (notes.folder / "ended").exists() and not saved.has_ended
     if saved.updated == transcript.updated and not is_end:
         return None
     if not (captured := capture(device, transcript)):
         return None
-    last = receipts.find(keyring, saved.receipt) or {}
-    saved.reference = saved.reference or str(last.get("reference", ""))
-    if not saved.briefed_on and (earlier := continuing.briefed_on(transcript, captured)):
+    is_first = not saved.reference
+    if not saved.briefed_on and (earlier := continuing.briefed_on(device, captured)):
         saved.briefed_on = earlier
         if await _is_here(device, earlier):
             saved.reference = earlier
@@ -91,12 +76,10 @@ async def save(device: Device, transcript: Transcript, folder: Path) -> None:
         document=_with_changes(device, document, folder), to=saved.reference, at_once=is_end
     )
     result = await gate.submit(device.acting_as("cli", transcript.agent), action)
-    if last.get("status") == "pending" and not saved.reference:
-        # A person may have approved the first save meanwhile. Then that handoff is the one.
-        last = receipts.find(keyring, saved.receipt) or {}
-        if "reference" in last and result["status"] == "pending":
-            receipts.withdraw(keyring, result["receiptId"])
-            return await save(device, transcript, folder)
+    if is_first and continuing.saved_of(device, transcript.session).reference:
+        # A person approved the first save while this one was being held in its place.
+        receipts.withdraw(keyring, result["receiptId"])
+        return await save(device, transcript, folder)
     if saved.receipt != result["receiptId"]:
         receipts.withdraw(keyring, saved.receipt)
     saved.reference = result.get("reference", saved.reference)

@@ -3,6 +3,8 @@
 import contextlib
 import hashlib
 import json
+import os
+import re
 import shutil
 import time
 from pathlib import Path
@@ -14,6 +16,7 @@ from onward.home import find_home
 _KEPT_SECONDS = 30 * 86_400
 # A program may ask the user before it makes the call that a hook has announced.
 _CALL_SECONDS = 3_600
+_SAVES = re.compile(r"\bonward\b.* save\b")
 
 
 class Event(NamedTuple):
@@ -63,8 +66,17 @@ class Notes:
 
 def note_call(event: Event) -> None:
     """A server is not told which session calls it, so the call is known by its objective."""
-    objective = _digest(event.given.get("tool_input", {}).get("objective"))
-    Notes(event.session).put(f"call-{objective}", event.session)
+    arguments = event.given.get("tool_input", {})
+    if "command" not in arguments:
+        Notes(event.session).put(f"call-{_digest(arguments.get('objective'))}", event.session)
+    elif _SAVES.search(arguments["command"]):
+        Notes(event.session).put(f"call-{_digest(_SAVES.pattern)}", event.session)
+
+
+def take_command_caller(agent: str | None) -> str | None:
+    """The session of Gemini CLI that runs this `onward save`. The others set a variable."""
+    is_inside = agent in (None, "gemini") and os.environ.get("GEMINI_CLI")
+    return take_caller(_SAVES.pattern) if is_inside else None
 
 
 def take_caller(objective: object) -> str | None:

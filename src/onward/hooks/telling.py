@@ -1,23 +1,27 @@
 """What a hook tells an agent: a notice of another's unfinished work, or its own rules again."""
 
+import os
 import time
 from itertools import islice, takewhile
 from pathlib import Path
 
 from onward import event_loop
-from onward.actions import captures
+from onward.actions import captures, receipts
 from onward.actions.joining import parts_of
+from onward.agents import briefings
 from onward.agents.program import TerminalProgram
 from onward.agents.work import Work, recent_work
 from onward.capture import choosing
 from onward.capture.events import Summary
 from onward.capture.injected import marked
 from onward.capture.readers import FORMATS
+from onward.capture.resume_prompt import BRIEFED
 from onward.capture.source import Transcript
 from onward.client import deferred, handoffs
 from onward.client.device import Device
 from onward.core import conversation
 from onward.core.briefing import brief
+from onward.core.exports import Imported
 from onward.core.refusal import Refusal
 from onward.core.spans import DAY
 from onward.core.text import excerpt, printable
@@ -48,7 +52,8 @@ def at_start(event: Event) -> str:
     if source == "compact":
         return "" if _was_just_reminded(event, notes) else event_loop.run(_reminder(event))
     program = continuing.program_of(event)
-    if program and source not in ("resume", "fork") and notes.claim("noticed"):
+    is_new = source not in ("resume", "fork") and not os.environ.get(BRIEFED)
+    if program and is_new and notes.claim("noticed"):
         return event_loop.run(_notice(event, program))
     return ""
 
@@ -73,21 +78,27 @@ def _was_just_reminded(event: Event, notes: Notes) -> bool:
     return False
 
 
+async def _whole(device: Device, transcript: Transcript, folder: Path) -> Imported | None:
+    """The session, after all the work that it took up. It writes nothing, so no gate holds it."""
+    if not (captured := saving.capture(device, transcript)):
+        return None
+    document = captures.as_document(captured, folder)
+    if captured.continues and not captured.briefing:
+        try:
+            return await saving.with_earlier(device, captured.continues, document)
+        except Refusal as refusal:
+            failures.log("start", refusal)
+    return document
+
+
 async def _reminder(event: Event) -> str:
     async with saving.opened() as device:
         transcript = continuing.transcript_of(event)
-        if not (transcript and (captured := saving.capture(device, transcript))):
+        if not (transcript and (document := await _whole(device, transcript, event.folder))):
             return ""
-        document = captures.as_document(captured, event.folder)
-        saved = saving.saved_of(Notes(event.session))
-        earlier = saved.briefed_on or continuing.briefed_on(transcript, captured)
-        if earlier and not captured.briefing:
-            try:
-                document = await saving.with_earlier(device, earlier, document)
-            except Refusal as refusal:
-                failures.log("start", refusal)
+        saved = continuing.saved_of(device, event.session)
     said = conversation.decode(part.data for part in parts_of(document))
-    link, budget = saved.reference or earlier or "LINK", MAX_REMINDER_BYTES // 4
+    link, budget = saved.reference or "LINK", MAX_REMINDER_BYTES // 4
     while True:
         text = marked(brief(document.state, said, budget, facts=[_REMINDER], link=link))
         if (size := len(text.encode(errors="replace"))) <= MAX_REMINDER_BYTES:
@@ -137,12 +148,18 @@ async def _call(device: Device, work: Work, program: TerminalProgram, folder: Pa
     reference = work.reference
     if work.unsaved and work.transcript:
         await _catch_up(device, work.transcript, folder)
-        saved = saving.saved_of(Notes(work.transcript.session))
+        saved = continuing.saved_of(device, work.transcript.session)
         if saved.reference and not device.keyring.get("handoff", saved.reference):
             return ""
-        if device.gated or saved.updated < work.transcript.updated:
-            source = work.transcript.agent
-            return f"run `onward resume --from {source} --with {program.name} --dry-run`"
+        receipt = receipts.find(device.keyring, saved.receipt) or {}
+        is_saved = receipt.get("status") in ("created", "committed", "done")
+        if not is_saved or saved.updated < work.transcript.updated:
+            # The gate holds its save, or that failed.
+            if not (document := await _whole(device, work.transcript, folder)):
+                return ""
+            briefing = briefings.of_capture(document, _BRIEFING_TOKENS)
+            briefing = briefing._replace(reference=saved.reference or work.reference)
+            return f"read the file {briefings.write(briefing, program, folder)}"
         reference = saved.reference
     # A command in a sandbox could not append it.
     await handoffs.up_to_date(device, await handoffs.locate(device, reference))
@@ -164,7 +181,7 @@ def notice(work: Work, call: str) -> str:
             f"only “continue”, first {call} for the briefing. Otherwise ignore this."
         )
 
-    return worded(_quoted(work.title, MAX_NOTICE_CHARS - len(worded(""))))
+    return worded(_quoted(work.title, max(MAX_NOTICE_CHARS - len(worded("")), 1)))
 
 
 def _quoted(text: str, limit: int) -> str:

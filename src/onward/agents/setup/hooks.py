@@ -19,7 +19,6 @@ from onward.home import find_home
 _KEY = "hooks"
 _COMMAND = re.compile(r" -m onward\.hooks \w+ --as ")
 _STRING = r'"(?:[^"\\]|\\.)*"'
-_MATCHERS = {"call": ".*stage_handoff"}
 
 
 def saves_changes(keyring: Keyring) -> bool:
@@ -34,7 +33,7 @@ def groups(program: TerminalProgram, command: str, options: str = "") -> Json:
     """The `hooks` object in which each of the program's events runs `command`."""
     return {
         event: [
-            ({"matcher": _MATCHERS[what]} if what in _MATCHERS else {})
+            ({"matcher": program.hook_matcher} if what == "call" else {})
             | {"hooks": [{"type": "command", "command": f"{command} {what} {options}".strip()}]}
         ]
         for event, what in program.hook_events.items()

@@ -45,6 +45,9 @@ export const Onward = async ({ directory }) => {
     "tool.execute.before": async ({ tool, sessionID }, { args }) => {
       if (tool.endsWith("stage_handoff")) await hook("call", sessionID, { tool_input: args })
     },
+    "shell.env": async ({ sessionID }, { env }) => {
+      if (sessionID) env.ONWARD_OPENCODE_SESSION = sessionID
+    },
     dispose: async () => {
       await Promise.all([...told.keys()].map((session) => hook("end", session)))
     },
