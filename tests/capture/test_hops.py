@@ -3,6 +3,7 @@
 import asyncio
 import json
 import subprocess
+import sys
 
 import pytest
 
@@ -201,4 +202,15 @@ def test_a_released_client_works_on_such_a_handoff(release, server, home, tmp_pa
         ["decisions"],
         ["tasks"],
     ]
-    assert "hop 2, Codex CLI" in home.run("read", link, "--budget", 8_000).stdout
+    editor = tmp_path / "editor.py"
+    editor.write_text(
+        "import pathlib, sys\n"
+        "file = pathlib.Path(sys.argv[1])\n"
+        "file.write_text(file.read_text().replace('Round half up', 'Round down'))\n"
+    )
+    program = f'"{sys.executable}" "{editor}"'
+    old.run("edit", link, "--fields", EDITOR=program, VISUAL=program)
+    text = home.run("read", link, "--budget", 8_000).stdout
+    assert "hop 2, Codex CLI" in text and "Round down" in text and "Where it stopped" in text
+    part = old.run("share", link, "--only", "requests", ONWARD_RELAY=server.url).stdout.strip()
+    assert "Euros are in." not in home.run("read", part, "--budget", 8_000).stdout

@@ -77,3 +77,27 @@ def test_other_programs_outcomes(name, outcomes):
     capture = fixture(name)
     assert pairs(capture.state, "commands", "command", "outcome") == outcomes
     assert "untrusted_context" not in f"{capture.state}{capture.conversation}"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "set +o pipefail; pytest | tail",
+        "set -o pipefail; set +o pipefail; pytest | tail",
+        "ssh host 'cd app && pytest | tail'",
+        "docker compose run web sh -c 'pytest || true'",
+        "timeout 60 bash -e -c 'pytest | tail'",
+        "eval 'pytest | tail'",
+        "bash <<EOF\npytest | tail\nEOF",
+        'pwsh -Command "npm test | Select -Last 5"',
+    ],
+)
+def test_a_status_that_another_shell_or_an_option_hides_is_not_the_checks(command):
+    for output, outcome in ("done", "unknown"), ("1 failed", "failed"):
+        state = captured(Claude().user("Go").run(command, output)).state
+        assert state["commands"][0]["outcome"] == outcome
+
+
+@pytest.mark.parametrize("command", ["pytest --collect-only", "pytest --version", "make --help"])
+def test_asking_a_test_runner_something_is_no_check(command):
+    assert "check" not in captured(Claude().user("Go").run(command)).state["stop"]

@@ -56,12 +56,22 @@ def test_results_hold_no_secret_and_no_bulk_and_go_with_the_conversation():
         ("Bash", {"command": "gh auth token"}, "PRIVATE"),
         ("Bash", {"command": "openssl rand -hex 8"}, "PRIVATE"),
         ("Bash", {"command": "grep DB .env.local"}, "DB=PRIVATE"),
+        ("Bash", {"command": "cat .env; pytest | tail"}, "DB=PRIVATE\n1 failed"),
+        ("Bash", {"command": "grep -rA1 BEGIN ."}, "k-1------BEGIN PRIVATE KEY-----\nk-2-PRIVATE"),
+        ("Bash", {"command": "./issue"}, "q7Zr2LmX9PRIVATEvBt4KcW8nYd3HsF6jPg1"),
         ("Grep", {"pattern": "DB"}, "app/.env:3:DB=PRIVATE"),
         ("Edit", {"file_path": ".env", "old_string": "A=1", "new_string": "A=PRIVATE"}, "ok"),
     ],
 )
 def test_nothing_is_quoted_from_where_secrets_are_kept(tool, given, result):
     capture = captured(Claude().user("Go").tool(tool, given, result))
+    assert "PRIVATE" not in f"{capture.state}{capture.conversation}"
+
+
+def test_a_message_loses_reasoning_and_images_that_are_written_into_it():
+    image = "![chart](data:image/png;base64," + "PRIVATE" * 50 + ")"
+    capture = captured(Claude().user("Go").says(f"<think>PRIVATE</think>\nDone. {image}"))
+    assert capture.conversation[-1].text.startswith("Done. ![chart]")
     assert "PRIVATE" not in f"{capture.state}{capture.conversation}"
 
 

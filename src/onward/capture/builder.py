@@ -85,12 +85,14 @@ def build(
         "capture": facts | {"derivedObjective": objective},
     }
     state = {name: value for name, value in state.items() if value}
+    # What `done` quotes depends on an option, and the entries tell of the same steps.
+    ending = {key: text for key, text in state["stop"].items() if key != "done"}
     hop = {
         "id": hops.hop_id(1),
         "agent": agent,
         "session": _identity(session),
         "conclusion": excerpt(said, _CONCLUSION_CHARS),
-        "digest": _digest([state["stop"], state.get("tasks"), state.get("files"), entries]),
+        "digest": _digest([ending, state.get("tasks"), state.get("files"), entries]),
     }
     state["hops"] = [{key: text for key, text in hop.items() if text}]
     return Built(state, entries if whole else [])

@@ -34,6 +34,11 @@ _FAILURE = re.compile(
     r"|ERROR task failed|test result: FAILED"
 )
 _SUBSTITUTED = re.compile(r"\$\(([^()\n]{1,200})")
+_ONLY_ASKS = {"--help", "--version", "--collect-only", "--dry-run", "--listTests", "--list"}
+_SECRET_FILE = re.compile(
+    r"(?<![\w-])(?:\.(?:env|envrc|netrc|npmrc|pgpass)|credentials|id_rsa)\b|\.(?:pem|key)\b"
+)
+_COMPLAINT = re.compile(r"Exit code \d+$|\w+: .*: (?:No such file|Permission denied|Is a dir)")
 _HINTS = ("fail", "err", "not ok", "panic", "***", "issue", ".go:", "elifecycle")
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
 _PREAMBLE = re.compile(
@@ -48,15 +53,23 @@ class _Shape(NamedTuple):
     tells: bool
 
 
+def _runs_a_check(words: tuple[str, ...]) -> bool:
+    return bool(_CHECK.match(" ".join(words[:12]))) and _ONLY_ASKS.isdisjoint(words)
+
+
 @lru_cache(256)
 def _shape(command: str) -> _Shape:
     simples = shell.parse(command)
-    checks = [at for at, each in enumerate(simples) if _CHECK.match(" ".join(each.words[:12]))]
+    checks = [at for at, each in enumerate(simples) if _runs_a_check(each.words)]
     if not checks and any(_CHECK.match(each) for each in _SUBSTITUTED.findall(command)):
+        return _Shape(True, False)
+    # Another shell's rules are not known, so a check that is handed to one tells nothing.
+    if any(_runs_a_check(each.words) for each in shell.handed_on(command)):
         return _Shape(True, False)
     passes_on = {"&&", "(", ")"}
     first = checks[0] if checks else 0
-    if any(each.words[0] == "set" and "pipefail" in each.words for each in simples[:first]):
+    sets = [words for words, _ in simples[:first] if words[0] == "set" and "pipefail" in words]
+    if sets and sets[-1][sets[-1].index("pipefail") - 1].startswith("-"):
         passes_on |= {"|", "|&"}
     # A line may go on after an operator, and what ends the last line joins nothing.
     joins = {
@@ -91,15 +104,18 @@ def judged(step: Step, output: str) -> Outcome:
 
 
 def _failure_lines(output: str) -> list[int]:
+    lowered = output.lower()
+    hints = [hint for hint in _HINTS if hint in lowered]
+    lines = zip(output.split("\n"), lowered.split("\n"), strict=True) if hints else ()
     return [
         number
-        for number, line in enumerate(output.split("\n"))
-        if any(map(line.lower().__contains__, _HINTS)) and _FAILURE.search(line, 0, 400)
+        for number, (line, lower) in enumerate(lines)
+        if any(map(lower.__contains__, hints)) and _FAILURE.search(line, 0, 400)
     ]
 
 
 def readable(step: Step) -> str:
-    """Its output without colours, progress bars, or the wrapping that a shell tool adds."""
+    """Its output without colours, progress bars, a shell tool's wrapping or a file of secrets."""
     output = text_of(step.output)
     if output.startswith('{"output"') and isinstance(wrapped := loosely(output), dict):
         output = string(wrapped.get("output"))
@@ -107,7 +123,15 @@ def readable(step: Step) -> str:
     if "\r" in output:
         lines = output.replace("\r\n", "\n").split("\n")
         output = "\n".join(line.rpartition("\r")[2] for line in lines)
-    return (_ESCAPES.sub("", output) if "\x1b" in output else output).strip("\n")
+    output = (_ESCAPES.sub("", output) if "\x1b" in output else output).strip("\n")
+    # What such a file holds often has no sign that redaction could know it by.
+    if _SECRET_FILE.search(step.command) and any(
+        map(_SECRET_FILE.search, shell.printed(step.command))
+    ):
+        failures = set(_failure_lines(output))
+        numbered = enumerate(output.split("\n"))
+        return "\n".join(line for n, line in numbered if n in failures or _COMPLAINT.match(line))
+    return output
 
 
 def evidence(output: str, limit: int = SHOWN_CHARS) -> str:

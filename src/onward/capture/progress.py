@@ -38,6 +38,8 @@ _PRIVATE = re.compile(
 _PRINTS_SECRETS = ("printenv", "export", "set", "declare", "pass", "op", "security", "gpg", "sops")
 _FOUND_IN = re.compile(r"^(?:File: )?([^\s:]{1,300})(?::|$)", re.M)
 _TOOLS_OWN = re.compile(r"^(?:Shell cwd was reset to .*|Command exited with code \d+)$", re.M)
+# It may be a key, and is of no use in full if it is a hash.
+_OPAQUE = re.compile(r"(?=[A-Za-z+]{0,27}\d)([A-Za-z\d+]{7})[A-Za-z\d+]{21,}")
 _ANNOUNCES = re.compile(r"(?i)(?:now,? )?(?:let me|let.s|i.ll|i will) ")
 
 
@@ -84,10 +86,14 @@ def _last(events: Sequence[Event], count: int, project: str, results: bool) -> s
         line = excerpt("; ".join(map(_told, entries)), 240)
         most = _LAST_SEARCH_LINES if room == _RESULTS_CHARS else _FEW_LINES
         shown = _result(step, entries[0], project, most) if room > 0 else []
-        result = "".join(f"\n    {excerpt(each, _LINE_CHARS)}" for each in shown)
+        result = "".join(f"\n    {_quoted(each)}" for each in shown)
         room -= len(result)
         told.append(f"- {line}{result}")
     return "\n".join(["The last, in order:", *reversed(told)]) if told else ""
+
+
+def _quoted(line: str) -> str:
+    return excerpt(_OPAQUE.sub(r"\1…", line[:1_000]), _LINE_CHARS)
 
 
 def _told(step: Entry) -> str:
@@ -118,6 +124,9 @@ def _result(step: Step, entry: Entry, project: str, most: int) -> list[str]:
     output = _TOOLS_OWN.sub("", redact(outcomes.readable(step))[0])
     output = output.replace(f"{project}/", "") if len(project) > 1 else output
     lines = [line for line in output.split("\n") if re.search(r"\w", line)]
+    # A search can show a part of a key, which redaction does not know.
+    if "PRIVATE KEY" in output:
+        return []
     if entry.action == "run":
         return lines if len(lines) <= _FEW_LINES else [*lines[:2], "…", *lines[-2:]]
     if any(_PRIVATE.search(path) for path in _FOUND_IN.findall(output)):

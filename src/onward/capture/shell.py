@@ -28,6 +28,7 @@ _TOKEN = re.compile(
     re.S,
 )
 _SHELL = re.compile(r"(?:\S*/)?(?:ba|z|da)?sh -\w*c")
+_OTHER_SHELL = re.compile(r"\b(?:(?:ba|z|da|pw|s)?sh|eval|powershell|su)\b")
 _READERS = ("cat", "sed", "head", "tail", "nl", "wc", "less", "bat", "Get-Content")
 _SEARCHERS = ("rg", "grep", "egrep", "ag")
 _FILE = re.compile(r"[\w./@+\[\]-]*\.[A-Za-z]\w{0,9}|(?:[\w./-]*/)?[A-Z]\w+file")
@@ -83,6 +84,23 @@ def looked_at(command: str) -> tuple[Action, str, list[str]]:
         elif program not in ("echo", "printf", "sort", "uniq", "true"):
             return "", "", []
     return action, " ".join(patterns), files
+
+
+def handed_on(command: str) -> Iterator[Simple]:
+    """What it gives another shell to run, as in `ssh host '…'` or `bash <<EOF`."""
+    for words, _ in parse(command) if _OTHER_SHELL.search(command) else ():
+        if any(map(_OTHER_SHELL.fullmatch, words[:12])):
+            scripts = [word for word in words if " " in word]
+            if any(word.startswith("<<") for word in words):
+                scripts.append(command.partition("\n")[2])
+            yield from (simple for script in scripts for simple in parse(script))
+
+
+def printed(command: str) -> list[str]:
+    """The arguments of its programs that read out or search files."""
+    return [
+        word for words, _ in parse(command) if words[0] in _READERS + _SEARCHERS for word in words
+    ]
 
 
 def prints_a_file(command: str) -> bool:

@@ -28,6 +28,8 @@ _AT_TOP = (
 _DEFINES = re.compile(rf"\n(?:[ \t]*+{_MODIFIERS}(?:{_BY_KEYWORD}|{_ARROW}|{_METHOD})|{_AT_TOP})")
 _HUNK = re.compile(r"\n(?:@@(?: -\d[^@\n]*@@)? ?|[-+ ])")
 _NUMBERED = re.compile(r"\n *+\d++(?:→|\t|: ?|\| ?)")
+_CALL = re.compile(r"[ \t]*+(?:await |return |void )?[\w$.]++\(.*\);?")
+_WORD = re.compile(r"[\w$]+")
 _PROSE = (".md", ".mdx", ".txt", ".rst", ".json", ".yaml", ".yml", ".lock", ".svg", ".jsonl")
 
 
@@ -52,8 +54,8 @@ def removed(path: str, old: str, new: str) -> tuple[str, ...]:
 
 def _may_define(code: str, name: str) -> bool:
     """Looser than `defined`: any use of the name counts, but for a call that ends its statement."""
-    calls = rf"(?m)^[ \t]*+(?:await |return |void )?(?:\w++\.)*+{re.escape(name)}\(.*\);?$"
-    return name in code and name in re.findall(r"[\w$]+", re.sub(calls, "", code))
+    lines = (line for line in code.split("\n") if name in line and not _CALL.fullmatch(line))
+    return any(name in _WORD.findall(line) for line in lines)
 
 
 def is_patch(code: str) -> bool:

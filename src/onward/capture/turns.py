@@ -4,6 +4,7 @@ Requests, plans and changed files are all kept. Of the rest only the latest is, 
 memory nor the time spent on it grows with the transcript.
 """
 
+import re
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
@@ -34,6 +35,8 @@ _OUTPUT_BYTES = 16_000
 _CODE_CHARS = 24_000
 # A session that reads a briefing after more requests, or after an edit, has work of its own.
 _OPENING_REQUESTS = 3
+# Some models put their reasoning at the start of a message, and Markdown can hold an image itself.
+_UNWANTED = re.compile(r"\A\s*<(think(?:ing)?)>.*?</\1>\s*|(?<=;base64,)[\w+/=]{200,}", re.S)
 
 
 class _Turn:
@@ -133,6 +136,10 @@ class Turns:
             if event.whole:
                 turn.plans.clear()
             turn.plans.append(event)
+        elif isinstance(event, Message | Summary | Given) and (
+            "<think" in event.text or ";base64," in event.text
+        ):
+            event.text = _UNWANTED.sub("", event.text)
         if isinstance(event, Message | Request | Summary | Given):
             if not event.text or event.text.isspace():
                 return False
