@@ -125,19 +125,19 @@ def _json(value: Json) -> str:
 
 
 def _page() -> Json:
-    """The tables that the page shares with Python."""
+    """The tables that the page shares with Python, in the order that compresses best."""
     return {
-        "pageChars": page.PAGE_CHARS,
-        "tools": page.descriptors(),
-        "state": schema_of(State),
         "sections": [
             section._asdict() | {"defaults": dict(section.defaults)}
             for section in SECTIONS.values()
         ],
+        "state": schema_of(State),
         "operations": {
             name: {"verb": verb, "section": section.name}
             for name, (verb, section) in OPERATIONS.items()
         },
+        "pageChars": page.PAGE_CHARS,
+        "tools": page.descriptors(),
     }
 
 

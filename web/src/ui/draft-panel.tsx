@@ -1,19 +1,18 @@
-/** The draft of an open handoff: edit it, review it, commit it, and resolve its conflicts. */
+/** The draft of an open handoff: edit it, review it and commit it. */
 
-import { useMemo, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { ORDER } from "spec/constants/page.ts";
-import { type Draft, tidied } from "../client/draft.ts";
+import type { Draft } from "../client/draft.ts";
 import type { Workspace } from "../client/workspace.ts";
 import { arrive } from "../agent/writing.ts";
-import { changesBetween } from "../core/diff.ts";
-import { layer } from "../core/merge.ts";
 import { placeOf } from "../core/operations.ts";
 import { Refusal, refused } from "../core/refusal.ts";
 import { excerpt, type Json, unique } from "../core/text.ts";
 import { sectionNamed } from "../core/unknown.ts";
 import { Changes } from "./changes.tsx";
-import { Button, Confirm, Notice, tell } from "./controls.tsx";
+import { Button, Confirm, tell } from "./controls.tsx";
 import { Editor } from "./editor.tsx";
+import { Lazy } from "./features.tsx";
 import { show } from "./opening.ts";
 import { TextBox } from "./text-box.tsx";
 import { counted } from "./time.ts";
@@ -58,7 +57,11 @@ export function DraftPanel({ workspace, onDone }: { workspace: Workspace; onDone
   };
   return (
     <div class="stack">
-      {draft.behind.value && <Conflict workspace={workspace} />}
+      {draft.behind.value && (
+        <Lazy load={() => import("./conflict.tsx")}>
+          {({ Conflict }) => <Conflict workspace={workspace} />}
+        </Lazy>
+      )}
       <div class="row spread">
         <p class="muted">The draft stays in this browser until it is committed.</p>
         <button type="button" aria-pressed={reviewing} onClick={() => setReviewing(!reviewing)}>
@@ -125,53 +128,5 @@ export function Discard({ draft }: { draft: Draft }) {
     >
       Discard
     </Confirm>
-  );
-}
-
-function Conflict({ workspace: { draft, latest } }: { workspace: Workspace }) {
-  const { base, state } = draft.record.value!;
-  const { entry, state: theirs } = latest.value;
-  const { merged, onTop } = useMemo(() => ({
-    merged: layer(base.state, tidied(state), theirs, true),
-    onTop: layer(base.state, tidied(state), theirs, false),
-  }), [base, state, theirs]);
-  const overlaps = unique(merged.overlaps.map(({ section }) => sectionNamed(section).title));
-  const canMerge = !overlaps.length;
-  const preview = (summary: string, from: Json, to: Json, open = false) => (
-    <details open={open}>
-      <summary>{summary}</summary>
-      <Changes changes={changesBetween(from, to)} />
-    </details>
-  );
-  return (
-    <Notice tone="warning" title={`${entry.head.author} committed version ${entry.seq} first`}>
-      <p>
-        Your draft began from version {base.version}, and is kept. {canMerge
-          ? "Your changes and theirs do not overlap."
-          : `You both changed: ${overlaps.join(", ")}.`} Nothing is written until you commit.
-      </p>
-      {preview("What they changed", base.state, theirs)}
-      {canMerge && preview("Merge: your changes added to theirs", theirs, merged.state, true)}
-      {preview(
-        "Keep mine on top: where both changed a field, yours stands",
-        theirs,
-        onTop.state,
-        !canMerge,
-      )}
-      <div class="row">
-        {canMerge && (
-          <Button class="primary" action={() => draft.rebase(merged.state)}>Merge</Button>
-        )}
-        <Button action={() => draft.rebase(onTop.state)}>Keep mine on top</Button>
-        <Confirm
-          question="Take their version?"
-          consequence="Your draft is erased from this browser."
-          verb="Discard the draft"
-          action={() => draft.discard()}
-        >
-          Take theirs
-        </Confirm>
-      </div>
-    </Notice>
   );
 }
