@@ -31,7 +31,7 @@ def _waits(folder: Path) -> Iterator[Figure]:
         return taken
 
     times = interleaved(
-        15,
+        31,
         bare=lambda: run("-c", "pass"),
         hook=lambda: run("-P", "-m", "onward.hooks", "turn", "--as", "claude"),
     )

@@ -6,7 +6,8 @@ import re
 import time
 
 from tests.agents.model import Full
-from tests.agents.programs import CLAUDE, CODEX, GEMINI
+from tests.agents.programs import CLAUDE, CODEX, GEMINI, OPENCODE
+from tests.agents.test_resume import briefing_in
 from tests.resume.support import claude_transcript
 
 RULE = "Never use numpy; the board has no room for it."
@@ -133,3 +134,17 @@ def test_the_next_agent_is_told_where_a_killed_one_was(machine):
     assert texts(state_of(machine, handoff)) == [RULE, TASK, "continue"]
     assert NOTICE not in machine.ask(GEMINI, "What is in old.txt?", "One word.").text
     assert len(settled(machine)) == 2
+
+
+def test_resume_adds_a_hop_after_all_that_the_last_agent_did(machine):
+    set_up(machine, CODEX, OPENCODE)
+    machine.ask(CODEX, RULE, "Understood.")
+    machine.ask(CODEX, TASK, CODEX.limit, again=True, status=None)
+    machine.model.play(lambda request: OPENCODE.read(briefing_in(request)), "It is finished.")
+    machine.run("onward", "resume", "--with", "opencode")
+    assert machine.model.is_done and NOTICE not in machine.model.requests[-1].text
+
+    [handoff] = settled(machine)
+    state = state_of(machine, handoff)
+    assert texts(state) == [RULE, TASK] and state["stop"]["hop"] == "h2"
+    assert [each["agent"] for each in state["hops"]] == ["Codex CLI", "OpenCode"]

@@ -16,6 +16,7 @@ from onward.agents.briefings import Start
 from onward.agents.program import TerminalProgram
 from onward.agents.work import Work, recent_work
 from onward.capture import choosing, transcripts
+from onward.capture.resume_prompt import BRIEFED
 from onward.checkout.workspace import changes_in, differences
 from onward.cli import progress
 from onward.cli.apply import accept, offered
@@ -108,9 +109,8 @@ async def resume(
             captured = transcripts.capture_newest(
                 folder, source, captures.options(device), progress=shown
             )
-        document = captures.as_document(captured, folder)
-        say("\n".join(document.remarks))
-        briefing = briefings.of_capture(document, budget)
+        say("\n".join(captures.as_document(captured, folder).remarks))
+        briefing = await briefings.of_session(device, captured, captured.continues, folder, budget)
     elif work and work.transcript and (work.unsaved or not (apply or worktree)):
         if worktree:
             raise click.UsageError("This work is in this checkout, so leave out --worktree.")
@@ -224,7 +224,7 @@ async def _from_link(
 
 def _start(command: list[str], folder: Path) -> None:
     os.chdir(folder)
-    os.environ["PWD"] = str(folder)
+    os.environ |= {"PWD": str(folder), BRIEFED: "1"}
     try:
         if sys.platform != "win32":
             # With this process goes its command line, and the link in it.

@@ -12,7 +12,7 @@ from onward.actions import captures, gate, receipts
 from onward.actions.autosaving import Autosave
 from onward.actions.joining import joined
 from onward.agents.setup.hooks import saves_changes
-from onward.capture import transcripts
+from onward.capture import choosing, resume_prompt, transcripts
 from onward.capture.source import Transcript
 from onward.checkout import attaching
 from onward.checkout.git import Git
@@ -25,6 +25,9 @@ from onward.core.refusal import Refusal
 from onward.core.wire import Range
 from onward.hooks import continuing, failures
 from onward.hooks.sessions import Event, Notes
+from onward.locks import Lock
+
+_WAIT_SECONDS = 20
 
 
 @contextlib.asynccontextmanager
@@ -55,6 +58,8 @@ async def save(device: Device, transcript: Transcript, folder: Path) -> None:
         return None
     if not (captured := capture(device, transcript)):
         return None
+    if captured.briefing and not saved.updated:
+        await _catch_up_with_briefing(device, captured.briefing, folder)
     is_first = not saved.reference
     if not saved.briefed_on and (earlier := continuing.briefed_on(device, captured)):
         saved.briefed_on = earlier
@@ -86,6 +91,28 @@ async def save(device: Device, transcript: Transcript, folder: Path) -> None:
     saved.updated, saved.receipt = transcript.updated, result["receiptId"]
     saved.has_ended |= is_end
     return notes.put("saved", msgspec.to_builtins(saved))
+
+
+async def catch_up(device: Device, transcript: Transcript, folder: Path) -> None:
+    """Save another session than the one whose hook this is."""
+    notes = Notes(transcript.session)
+    notes.begin()
+    with Lock(notes.folder / "saving") as lock:
+        try:
+            if lock.acquire(_WAIT_SECONDS):
+                await save(device, transcript, folder)
+        except (Refusal, OSError) as error:
+            failures.log("start", error)
+
+
+async def _catch_up_with_briefing(device: Device, briefing: str, folder: Path) -> None:
+    """The hops before this one come first, and their program may have called no hook."""
+    origin = resume_prompt.origin_of(resume_prompt.briefings() / briefing)
+    found = (each for each in choosing.find_transcripts(folder) if each.session in origin.digests)
+    here = {each.session: each for each in reversed(list(found))}
+    for session in origin.digests:
+        if session in here and Notes(session).folder.exists():
+            await catch_up(device, here[session], folder)
 
 
 def capture(device: Device, transcript: Transcript) -> transcripts.Capture | None:

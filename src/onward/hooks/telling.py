@@ -115,7 +115,7 @@ async def _notice(event: Event, program: TerminalProgram) -> str:
         # A program that is killed calls no hook, and nor do some at a usage limit.
         for transcript in reversed(list(islice(found, _LOOKED_AT))):
             if transcript.session != event.session and Notes(transcript.session).folder.exists():
-                await _catch_up(device, transcript, event.folder)
+                await saving.catch_up(device, transcript, event.folder)
         recent = recent_work(device, event.folder, within=FRESH_SECONDS, but_session=event.session)
         for work in map(_dated, islice(recent, _LOOKED_AT)):
             is_others = work.device or work.agent != FORMATS[program.reader].title
@@ -132,22 +132,11 @@ def _dated(work: Work) -> Work:
     return work
 
 
-async def _catch_up(device: Device, transcript: Transcript, folder: Path) -> None:
-    notes = Notes(transcript.session)
-    notes.begin()
-    with Lock(notes.folder / "saving") as lock:
-        try:
-            if lock.acquire(_WAIT_SECONDS):
-                await saving.save(device, transcript, folder)
-        except (Refusal, OSError) as error:
-            failures.log("start", error)
-
-
 async def _call(device: Device, work: Work, program: TerminalProgram, folder: Path) -> str:
     """What brings the briefing on all of it. Empty if nothing would."""
     reference = work.reference
     if work.unsaved and work.transcript:
-        await _catch_up(device, work.transcript, folder)
+        await saving.catch_up(device, work.transcript, folder)
         saved = continuing.saved_of(device, work.transcript.session)
         if saved.reference and not device.keyring.get("handoff", saved.reference):
             return ""
