@@ -12,7 +12,7 @@ from onward.capture.injected import typed
 from onward.hooks import telling
 from onward.hooks.sessions import Event, Notes
 from tests.resume.test_work import work_in
-from tests.support import ONWARD
+from tests.support import ONWARD, Home
 
 RULE = "Never use numpy; the board has no room for it."
 
@@ -103,3 +103,13 @@ def test_with_the_plugin_too_each_is_told_once(home, begin, sender):
     for source in "startup", "compact":
         assert session.hook("start", "", [*ONWARD, "hook"], source=source)
         assert not session.hook("start", source=source)
+
+
+def test_the_same_program_is_told_of_its_work_on_another_device(home, begin, sender, tmp_path):
+    laptop, pack, theirs = Home(tmp_path / "laptop"), tmp_path / "pack", begin().asks(RULE)
+    laptop.run("settings", "--name", "laptop")
+    link = laptop.run("save", "--last", cwd=sender.folder).stdout.strip()
+    laptop.run("pack", link, "--output", pack)
+    theirs.path.unlink()
+    home.run("unpack", pack, link)
+    assert "of Claude Code on another device (“laptop”)" in told(begin(), "claude")
