@@ -7,6 +7,7 @@ import pytest
 
 from tests.agents.model import Failure
 from tests.agents.programs import CLAUDE, CODEX, GEMINI, OPENCODE, PROGRAMS
+from tests.agents.test_hooks import NOTICE, set_up, settled, state_of
 from tests.agents.test_resume import briefing_in
 
 RULE = "Never use regex."
@@ -100,3 +101,19 @@ def test_a_limit_that_gemini_keeps_retrying_counts(machine):
     terminal.expect("Press Enter for Claude Code")
     terminal.press("C-c")
     assert terminal.status() == 1 and not agents_left(machine)
+
+
+def test_with_hooks_three_agents_leave_one_handoff(machine):
+    set_up(machine, CLAUDE, GEMINI)
+    made = CLAUDE.create(machine.project / "parser.py", "pass\n")
+    machine.model.play(
+        *(reads(CLAUDE), made, CLAUDE.limit), *works(machine, CODEX), reads(GEMINI), "It is done."
+    )
+    options = ("--", "--permission-mode=acceptEdits")
+    machine.run("onward", "resume", "--with", "claude,codex,gemini", *options)
+    last = machine.model.requests[-1]
+    assert last.results[-1].count(RULE) == 1 and "parser.py" in last.results[-1]
+    assert NOTICE not in last.text and (machine.project / "parser.py").exists()
+    [handoff] = settled(machine)
+    agents = [each["agent"] for each in state_of(machine, handoff)["hops"]]
+    assert agents == ["Claude Code", "Codex CLI", "Gemini CLI"]

@@ -13,6 +13,7 @@ import pytest
 
 from onward.agents import STARTABLE
 from onward.agents.limits import Signs
+from onward.capture.resume_prompt import was_just_briefed
 from onward.capture.source import Transcript
 from tests.resume.support import claude_transcript
 from tests.support import ONWARD, Home
@@ -163,3 +164,12 @@ def test_words_on_geminis_screen_are_not_its_dialog():
     shown = "│ Usage limit reached for all Pro models. │\r\n│ TerminalQuotaError: in a test │\r\n"
     assert not STARTABLE["gemini"].limit(Signs(output=shown))
     assert STARTABLE["gemini"].limit(Signs(output=shown + "│   2. Stop   │\r\n"))
+
+
+def test_a_daemon_that_the_agent_left_is_not_briefed_for_ever(home, agents, monkeypatch):
+    assert not was_just_briefed()
+    home.run("resume", home.save("# A note\n"), "--with", "codex")
+    began = agents.seen("codex")["environment"]["ONWARD_BRIEFED"]
+    for age, is_briefed in ((0, True), (3_600, False)):
+        monkeypatch.setenv("ONWARD_BRIEFED", str(int(began) - age))
+        assert was_just_briefed() == is_briefed

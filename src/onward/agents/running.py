@@ -18,7 +18,7 @@ from onward.agents import limits
 from onward.agents.outputs import Tap, terminal_kept, tidy_screen
 from onward.agents.program import TerminalProgram
 from onward.capture import choosing, transcripts
-from onward.capture.resume_prompt import BRIEFED
+from onward.capture.resume_prompt import briefed_now
 from onward.capture.source import Transcript
 from onward.core.refusal import Refusal
 from onward.core.secrets import redact
@@ -92,7 +92,7 @@ async def run(launch: Launch) -> Ended:
     with contextlib.ExitStack() as stack:
         log = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="onward")), "log")
         variables = {**(os.environ if launch.variables is None else launch.variables)}
-        variables |= {"PWD": str(launch.folder), BRIEFED: "1"}
+        variables |= {"PWD": str(launch.folder)} | briefed_now()
         if program.log_variable:
             variables.setdefault(program.log_variable, str(log))
             log = launch.folder / variables[program.log_variable]

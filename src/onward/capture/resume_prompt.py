@@ -4,7 +4,9 @@ The prompt is not the user's request. What the user asked for is in the briefing
 """
 
 import math
+import os
 import re
+import time
 from pathlib import Path
 
 import msgspec
@@ -20,7 +22,8 @@ PROMPT = (
     "where the work stands, and go on with it."
 )
 # Set for an agent that is started on a briefing, which therefore needs no notice from a hook.
-BRIEFED = "ONWARD_BRIEFED"
+_BRIEFED = "ONWARD_BRIEFED"
+_BRIEFED_SECONDS = 120
 STATE = "state-1.json"
 ORIGIN = "origin-1.json"
 _PROMPT = re.compile(re.escape(PROMPT).replace(r"\{\}", r".*[/\\](\w+)[/\\]handoff\.md"))
@@ -36,6 +39,16 @@ class Origin(msgspec.Struct, frozen=True):
 
 def briefings() -> Path:
     return find_home() / "briefings"
+
+
+def briefed_now() -> dict[str, str]:
+    """The variable holds the time, since a daemon that inherits it serves later sessions too."""
+    return {_BRIEFED: str(int(time.time()))}
+
+
+def was_just_briefed() -> bool:
+    began = os.environ.get(_BRIEFED, "")
+    return began.isdecimal() and time.time() - float(began) < _BRIEFED_SECONDS
 
 
 def folder_in(prompt: str) -> str:

@@ -16,7 +16,7 @@ from onward.agents.briefings import Start
 from onward.agents.program import TerminalProgram
 from onward.agents.work import Work, recent_work
 from onward.capture import choosing, transcripts
-from onward.capture.resume_prompt import BRIEFED
+from onward.capture.resume_prompt import briefed_now
 from onward.checkout.workspace import changes_in, differences
 from onward.cli import progress
 from onward.cli.apply import accept, offered
@@ -224,7 +224,7 @@ async def _from_link(
 
 def _start(command: list[str], folder: Path) -> None:
     os.chdir(folder)
-    os.environ |= {"PWD": str(folder), BRIEFED: "1"}
+    os.environ |= {"PWD": str(folder)} | briefed_now()
     try:
         if sys.platform != "win32":
             # With this process goes its command line, and the link in it.

@@ -111,8 +111,17 @@ async def _catch_up_with_briefing(device: Device, briefing: str, folder: Path) -
     found = (each for each in choosing.find_transcripts(folder) if each.session in origin.digests)
     here = {each.session: each for each in reversed(list(found))}
     for session in origin.digests:
-        if session in here and Notes(session).folder.exists():
+        if session in here and await _has_a_handoff(device, here[session]):
             await catch_up(device, here[session], folder)
+
+
+async def _has_a_handoff(device: Device, transcript: Transcript) -> bool:
+    """Hooks save it, or it ran with none and continued a handoff that they can add to."""
+    if Notes(transcript.session).folder.exists():
+        return True
+    captured = capture(device, transcript)
+    earlier = continuing.briefed_on(device, captured) if captured else ""
+    return bool(earlier) and await _is_here(device, earlier)
 
 
 def capture(device: Device, transcript: Transcript) -> transcripts.Capture | None:

@@ -1,6 +1,5 @@
 """What a hook tells an agent: a notice of another's unfinished work, or its own rules again."""
 
-import os
 import time
 from itertools import islice, takewhile
 from pathlib import Path
@@ -15,7 +14,7 @@ from onward.capture import choosing
 from onward.capture.events import Summary
 from onward.capture.injected import marked
 from onward.capture.readers import FORMATS
-from onward.capture.resume_prompt import BRIEFED
+from onward.capture.resume_prompt import was_just_briefed
 from onward.capture.source import Transcript
 from onward.client import deferred, handoffs
 from onward.client.device import Device
@@ -52,7 +51,7 @@ def at_start(event: Event) -> str:
     if source == "compact":
         return "" if _was_just_reminded(event, notes) else event_loop.run(_reminder(event))
     program = continuing.program_of(event)
-    is_new = source not in ("resume", "fork") and not os.environ.get(BRIEFED)
+    is_new = source not in ("resume", "fork") and not was_just_briefed()
     if program and is_new and notes.claim("noticed"):
         return event_loop.run(_notice(event, program))
     return ""
