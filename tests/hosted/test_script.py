@@ -60,7 +60,7 @@ def test_the_download_matches_its_hash_and_reads_a_link_outside_the_checkout(ser
     (shell.folder / "click.py").write_text("raise SystemExit('a neighbour was imported')")
     assert "Never store cards" in shell(f"uv run onward.py read '{alice.save(NOTE)}'")
     listed = shell("uv run onward.py --help")
-    assert "\n  channel " in listed and "\n  setup " not in listed
+    assert "channel" in listed and "setup" not in listed
     assert shell("uv run onward.py --version").endswith(found["version"])
 
 

@@ -8,6 +8,30 @@ import click
 from onward.cli.main import COMMANDS
 from onward.cli.output import use_utf8
 
+# The help is made from these two tables, so that it loads no command.
+EVERYDAY = {
+    "setup": "Connect Onward to your agents.",
+    "save": "Save a note or an agent's session as a handoff.",
+    "resume": "Start an agent, briefed on the work.",
+    "list": "List and search this device's handoffs.",
+    "read": "Print a handoff to paste into any agent.",
+    "open": "Show a handoff in the browser.",
+    "apply": "Bring a handoff's changes into this checkout.",
+    "link": "Print a handoff's link, to give to someone.",
+    "revoke": "Delete a handoff for good.",
+    "doctor": "Check the set-up, and say what to fix.",
+}
+BY_JOB = {
+    "Change a handoff": "edit contribute",
+    "Look into one": "history diff verify export",
+    "Limit who has it": "share rotate retention forget",
+    "Move it": "send receive put get pack unpack copy",
+    "Work with others": "space task channel",
+    "Approve writes": "approve receipt",
+    "Set up": "settings relay completion mcp hook",
+    "Run a relay": "serve admin",
+}
+
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -19,11 +43,37 @@ class _Commands(click.Group):
         command: click.Command = pkgutil.resolve_name(f"onward.cli.{COMMANDS[cmd_name]}")
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        # The script that a relay serves has fewer commands.
+        with formatter.section("Everyday commands"):
+            formatter.write_dl([row for row in EVERYDAY.items() if row[0] in COMMANDS])
+        with formatter.section("More, by job"):
+            formatter.write_dl(
+                [
+                    (job, ", ".join(present))
+                    for job, names in BY_JOB.items()
+                    if (present := [name for name in names.split() if name in COMMANDS])
+                ]
+            )
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+
+@click.group(
+    cls=_Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="`onward COMMAND --help` explains a command.",
+)
 @click.version_option(package_name="onward")
-def onward() -> None:
-    """Hand an AI agent's work to another agent through one encrypted link."""
+@click.pass_context
+def onward(context: click.Context) -> None:
+    """Hand an AI agent's work to another agent through one encrypted link.
+
+    With no command, it says what unfinished work this project has.
+    """
+    if context.invoked_subcommand is None:
+        from onward.cli.unfinished import unfinished
+
+        context.invoke(unfinished)
 
 
 def run() -> None:
