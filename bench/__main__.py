@@ -19,6 +19,7 @@ TOPICS = [
     "hosted",
     "command",
     "versions",
+    "listing",
     "capture",
     "fidelity",
     "hooks",

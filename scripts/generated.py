@@ -66,7 +66,7 @@ _CONSTANTS = {
         "core.conversation": "NAME FORMAT_VERSION _SPEAKERS",
         "core.overview": "BINDING _SHORTEST_TITLE _STOP_FACTS",
         "core.passages": "_SENTENCE_END _FENCED _ASKS _ASKS_WITHIN _QUESTION_CHARS",
-        "core.search": "MAX_QUERY_CHARS PASSAGE_CHARS BEST _ACCENTS _UNSPACED _BOOKKEEPING",
+        "core.search": "MAX_QUERY_CHARS PASSAGE_CHARS BEST _ACCENTS UNSPACED _BOOKKEEPING",
         "core.text": "_CONTROLS",
         "tools.reading": "_BRIEFING_PAGE_BYTES",
         "tools.tool": "PAGE_BYTES",

@@ -16,6 +16,7 @@ from onward.actions.transfer import SendLink
 from onward.client import handoffs
 from onward.client.channels import records
 from onward.client.device import Device
+from onward.client.listing import listing
 from onward.core import secrets
 from onward.core.text import iso_time
 from tests.refusals import refused
@@ -93,7 +94,7 @@ async def test_a_link_that_was_previewed_as_view_only_is_sent_as_view_only(team)
     link = await saved(team.ada)
     view = await handoffs.link_to(team.ada.device, link, view_only=True)
     await handoffs.read(team.bo.device, view.url)
-    [listed] = await handoffs.listing(team.bo.device)
+    [listed] = await listing(team.bo.device)
     await team.bo.do(GATE_ON)
     await gate.submit(team.muse.device, SendLink(link=listed.reference))
     await handoffs.read(team.bo.device, link)

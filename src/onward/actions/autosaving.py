@@ -81,5 +81,6 @@ class DeferCapture(AddCapture, kw_only=True):
             info = await reader.log.relay.retain(link.keys.id, token, info.ttl)
         place.put(deferred.Deferred(session, seq, entry_hash, sealed))
         outline = outlines.of_state(state, now, fingerprint(actor.public), actor.name)
-        title, expires_at = title_of(state), info.expires_at
-        return remember(device.keyring, link, title=title, outline=outline, expires_at=expires_at)
+        # Indexing every turn would cost more than the save. A search opens what is not indexed.
+        facts = {"title": title_of(state), "outline": outline, "indexed": False}
+        return remember(device.keyring, link, expires_at=info.expires_at, **facts)

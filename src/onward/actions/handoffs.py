@@ -291,7 +291,8 @@ def _remember(device: Device, link: Link, written: Written, state: Json, **more:
     actor = device.actor
     signer = fingerprint(actor.key.public_key().public_bytes_raw())
     outline = outlines.of_state(state, written.info.now, signer, actor.name)
-    remember_written(device, link, written, title=title_of(state), outline=outline, **more)
+    facts = {"title": title_of(state), "outline": outline, "state": state}
+    remember_written(device, link, written, **facts, **more)
 
 
 def remember_written(device: Device, link: Link, written: Written, **facts: object) -> None:

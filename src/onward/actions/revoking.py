@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from onward.actions import gate, receipts
 from onward.actions.action import Action, Immediate, OnHandoff, Plan
 from onward.actions.handoffs import owned
+from onward.client import index
 from onward.client.channels import records as channels
 from onward.client.device import Device
 from onward.client.handoffs import locate, reading
@@ -50,7 +51,7 @@ class RevokeLink(OnHandoff, kw_only=True):
                 # A resend after a lost reply finds the first one's tombstone.
                 if refusal.reason != "revoked":
                     raise
-        _revoked(device, link, nonce)
+        drop_revoked(device, link, nonce)
         return Receipt(status="done", reference=reference_of(link)).as_result()
 
 
@@ -75,7 +76,7 @@ class RevokeByKey(Plan, kw_only=True):
         elif made := device.keyring.get("code", key):
             relay = made["relay"]
         elif of_handoff := log_and_token(key):
-            relay = next((link.relay for link in _copies(device.keyring, of_handoff[0])), relay)
+            relay = next((link.relay for link in copies_of(device.keyring, of_handoff[0])), relay)
         return replace(self, key=key, relay=relay)
 
     async def preview(self, device: Device) -> str:
@@ -96,9 +97,9 @@ class RevokeByKey(Plan, kw_only=True):
                 "If it was made on another relay, revoke it there.",
                 relay=url,
             ) from None
-        for link in _copies(device.keyring, of_handoff[0]) if of_handoff else ():
+        for link in copies_of(device.keyring, of_handoff[0]) if of_handoff else ():
             if link.relay == url:
-                _revoked(device, link, nonce)
+                drop_revoked(device, link, nonce)
         device.keyring.delete("code", self.key)
         receipts.drop_keys(device.keyring, self.key, "This was revoked afterwards.")
         return {"status": "done"}
@@ -117,7 +118,7 @@ class Forget(Immediate, kw_only=True):
         return {"status": "done"}
 
 
-def _copies(keyring: Keyring, log_id: str) -> list[Link]:
+def copies_of(keyring: Keyring, log_id: str) -> list[Link]:
     return [known.link for known in recall_all(keyring) if known.link.keys.id == log_id]
 
 
@@ -128,10 +129,12 @@ def _address(link: Link) -> str:
 def _drop(keyring: Keyring, link: Link, why: str) -> None:
     with keyring.transaction():
         keyring.delete("handoff", reference_of(link))
+        index.drop(keyring, reference_of(link))
+        index.erase(keyring)
         receipts.drop_keys(keyring, _address(link), why)
 
 
-def _revoked(device: Device, link: Link, own_nonce: bytes) -> None:
+def drop_revoked(device: Device, link: Link, own_nonce: bytes) -> None:
     """Take the link's key out of the keyring, unless a copy on another relay still needs it."""
     keyring = device.keyring
     _drop(keyring, link, "This handoff was revoked afterwards.")
@@ -145,7 +148,7 @@ def _revoked(device: Device, link: Link, own_nonce: bytes) -> None:
         if channel.carries.startswith(_address(link)):
             channels.forget(keyring, channel)
     secret = keyring.get("owner", link.keys.id)
-    if secret and not _copies(keyring, link.keys.id):
+    if secret and not copies_of(keyring, link.keys.id):
         owner = Keys.from_text(secret)
         with keyring.transaction():
             # Others may have made copies, which the token can still delete.

@@ -16,11 +16,9 @@ from onward.capture import choosing, resume_prompt, transcripts
 from onward.capture.merge import merged
 from onward.capture.source import Transcript
 from onward.capture.stopping import is_go_ahead
-from onward.checkout import projects
-from onward.checkout.git import Git
 from onward.client import known, outlines
 from onward.client.device import Device
-from onward.client.known import Known
+from onward.client.listing import Project
 from onward.core.refusal import Refusal
 from onward.core.spans import ago
 from onward.core.state import title_of
@@ -113,24 +111,7 @@ class _Finder:
 
     def of(self, folder: Path) -> list[str]:
         """The references of the project's handoffs."""
-        git, place = Git.find(folder), projects.place_of(folder)
-        remotes = projects.repositories_of(git) if git and self.saved else set()
-        has_host = any(map(projects.is_hosted, remotes))
-        ours, unsure = list[str](), dict[str, Known]()
-        for reference, each in self.saved.items():
-            outline = each.outline
-            if outline.repository in remotes or outline.session in self._local:
-                ours.append(reference)
-            elif not (has_host and projects.is_hosted(outline.repository)):
-                unsure[reference] = each
-        # With no remote to go by, it was saved in this clone, or at a commit that this one has.
-        asked = {each.outline.commit for each in unsure.values()}
-        commits = projects.commits_in(git, asked) if git else set()
-        return ours + [
-            reference
-            for reference, each in unsure.items()
-            if each.outline.commit in commits or each.place == place
-        ]
+        return list(Project(folder).own(self.saved, self._local))
 
     def in_handoff(self, reference: str) -> Work:
         outline = self.saved[reference].outline

@@ -77,6 +77,7 @@ class Client:
     link = _blocking(AsyncClient.link)
     set_retention = _blocking(AsyncClient.set_retention)
     revoke = _blocking(AsyncClient.revoke)
+    rotate = _blocking(AsyncClient.rotate)
     forget = _blocking(AsyncClient.forget)
     put = _blocking(AsyncClient.put)
     get = _blocking(AsyncClient.get)

@@ -13,6 +13,7 @@ from onward.actions.copies import Copy
 from onward.actions.documents import Capture, Revise, Save, imported
 from onward.actions.handoffs import Contribute, Retain
 from onward.actions.revoking import Forget, Revoke
+from onward.actions.rotating import Rotate
 from onward.actions.settings import Configure
 from onward.actions.sharing import Share
 from onward.actions.unpacking import Unpack
@@ -23,6 +24,7 @@ from onward.client.channels.results import Channel, ChannelReceipt, Fetched
 from onward.client.codes import DEFAULT_MINUTES, Code, CodeText, get
 from onward.client.device import Device, Settings
 from onward.client.files import replacing
+from onward.client.listing import listing
 from onward.core.budgets import DEFAULT_TOKENS
 from onward.core.diff import Change
 from onward.core.operations import Operation
@@ -209,8 +211,9 @@ class AsyncClient(SpaceMethods):
         """Every version, unencrypted, as JSON that `save` accepts."""
         return await handoffs.export(self._device, link)
 
-    async def handoffs(self) -> list[Listed]:
-        return await handoffs.listing(self._device)
+    async def handoffs(self, *, here: bool = False, search: str = "") -> list[Listed]:
+        """`here` keeps the working folder's project, and `search` those with all its words."""
+        return await listing(self._device, here=Path.cwd() if here else None, search=search or None)
 
     async def link(self, link: str, *, view_only: bool = False) -> str:
         """The clean link for a reference or a damaged link, or its view-only form."""
@@ -222,6 +225,10 @@ class AsyncClient(SpaceMethods):
     async def revoke(self, link: str, *, relay: str | None = None) -> Receipt:
         """`link` can also be a revoke key: a code's, or that of a handoff made through /mcp."""
         return await self._submit(Revoke(target=link, relay=relay))
+
+    async def rotate(self, link: str, *, up_to: int | None = None) -> Receipt:
+        """Replace a leaked link, keeping all versions or those to `up_to`. They are signed anew."""
+        return await self._submit(Rotate(link=link, up_to=up_to))
 
     async def forget(self, link: str) -> Receipt:
         """Drop a handoff's link from this device, with the memory of its history."""

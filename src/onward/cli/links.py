@@ -1,37 +1,52 @@
 """The commands that manage this device's links."""
 
+from pathlib import Path
+
 import click
 
 from onward.actions import gate
 from onward.actions.handoffs import Retain
 from onward.actions.revoking import Forget
+from onward.actions.rotating import Rotate
 from onward.cli.device import link_argument, on_device, written
-from onward.cli.output import Output, say
+from onward.cli.output import Output, say, wants_json
 from onward.client import handoffs
 from onward.client.device import Device
+from onward.client.listing import listing
 from onward.client.relays import LOCAL_ONLY
 from onward.core.links import is_loopback
 from onward.core.render import UNTRUSTED
+from onward.core.results import Listed
 from onward.core.retention import parse_retention
 
 
 @click.command("list")
+@click.option("--here", is_flag=True, help="Only those of this folder's project.")
+@click.option("--search", metavar="WORDS", default="", help="Only those with all these words.")
 @on_device
-async def list_handoffs(device: Device) -> Output:
+async def list_handoffs(device: Device, here: bool, search: str) -> Output:
     """List the handoffs that this device has created or read.
 
     Any command takes a reference from the first column in place of the link.
     """
-    found = await handoffs.listing(device)
-    if not found:
+    found = await listing(device, here=Path.cwd() if here else None, search=search or None)
+    if not found and (here or search):
+        say("No handoff matches. `onward list` shows them all.")
+    elif not found:
         say("This device knows no handoffs yet. Make one with `onward save FILE`.")
-    lines = [
-        f"{each.reference:<12}  v{each.version:<4} {'owner' if each.owner else each.access:<5}  "
-        f"{each.expires_at:<20}  {each.title}" + (f"  (in {each.space})" if each.space else "")
-        for each in found
-    ]
-    result = {"notice": UNTRUSTED, "handoffs": [each.as_result() for each in found]}
-    return Output(result, "\n".join(lines))
+    if wants_json():
+        return Output({"notice": UNTRUSTED, "handoffs": found})
+    return Output(None, "\n".join(map(_line, found)))
+
+
+def _line(row: Listed) -> str:
+    space = row.space and f"in {row.space}"
+    branch = row.branch and f"on {row.branch}"
+    facts = ", ".join(filter(None, [row.project, branch, row.agent, row.device, row.age]))
+    return (
+        f"{row.reference:<12}  v{row.version:<4} {'owner' if row.owner else row.access:<5}  "
+        f"{row.expires_at:<20}  {row.title}"
+    ) + "".join(f"  ({each})" for each in (space, facts) if each)
 
 
 @click.command()
@@ -58,6 +73,24 @@ async def retention(device: Device, link: str, span: str) -> Output:
     """
     action = Retain(link=link, retention_days=parse_retention(span))
     return written(await gate.submit(device, action), "expiresAt")
+
+
+@click.command()
+@link_argument
+@click.option(
+    "--up-to",
+    type=click.IntRange(1),
+    metavar="VERSION",
+    help="Keep the history to this version, and delete the rest for good.",
+)
+@on_device
+async def rotate(device: Device, link: str, up_to: int | None) -> Output:
+    """Replace a leaked link with a new one, and revoke the old one (owner only).
+
+    The history is kept, but this device signs it anew, so its seals and authors change. If it is
+    interrupted, run it again.
+    """
+    return written(await gate.submit(device, Rotate(link=link, up_to=up_to)))
 
 
 @click.command()

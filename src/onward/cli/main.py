@@ -20,6 +20,7 @@ COMMANDS = {
     "link": "links:link",
     "retention": "links:retention",
     "revoke": "codes:revoke",
+    "rotate": "links:rotate",
     "forget": "links:forget",
     "put": "codes:put",
     "get": "codes:get",

@@ -1,17 +1,14 @@
 """Reading a handoff, always against what this device saw of it before."""
 
-import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Iterable, Sequence
 from typing import NamedTuple, cast
 
-from onward.client import deferred
+from onward.client import deferred, index
 from onward.client.device import Device
 from onward.client.known import (
     facts_of,
     recall,
-    recall_all,
-    reference_of,
     remember,
     resolve,
     space_code,
@@ -24,7 +21,7 @@ from onward.core.exports import make_export
 from onward.core.keys import Keys
 from onward.core.links import Link, is_loopback
 from onward.core.refusal import Refusal
-from onward.core.results import Handoff, Listed, Version, expiry, version_of
+from onward.core.results import Handoff, Version, expiry, version_of
 from onward.core.state import MAX_VERSIONS, Json, State, is_well_formed
 from onward.core.text import excerpt
 from onward.core.wire import Bodies, Relay, Sealed
@@ -80,8 +77,8 @@ def open_whole(keys: Keys, entry: Entry, sealed: Sealed) -> Whole:
     if len(sealed.parts) != len(entry.head.parts) or not sealed.parts:
         raise tampered(entry.seq, "part", "has other parts than its author signed")
     attachments = {
-        entry.head.parts[index]: open_part(keys, entry, index, sealed.parts[index])
-        for index in range(1, len(sealed.parts))
+        entry.head.parts[at]: open_part(keys, entry, at, sealed.parts[at])
+        for at in range(1, len(sealed.parts))
     }
     return Whole(entry, open_state(keys, entry, sealed.parts[0]), attachments, sealed)
 
@@ -249,6 +246,8 @@ def _explained(device: Device, link: Link, refusal: Refusal) -> Refusal:
         return refusal
     if known:
         remember(device.keyring, link, gone=True)
+        if refusal.reason == "revoked" and not known.gone:
+            index.erase(device.keyring)
     cause = "its owner revoked it" if refusal.reason == "revoked" else "it has expired"
     if refusal.reason == "not_found" and not known:
         cause += f", or was never on {link.relay}"
@@ -313,33 +312,3 @@ async def link_to(device: Device, given: str, view_only: bool = False) -> Link:
     link = await locate(device, given)
     await up_to_date(device, link)
     return link._replace(keys=link.keys.at("view")) if view_only else link
-
-
-async def listing(device: Device) -> list[Listed]:
-    """From the keyring. Only a handoff past its last known expiry is looked up."""
-    overdue = [each for each in recall_all(device.keyring) if each.overdue and not each.gone]
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(5):
-            await asyncio.gather(*(_refresh(device, each.link) for each in overdue))
-    owned = device.keyring.all("owner")
-    in_spaces = await shared.listing(device)
-    coded = {reference_of(link) for link, _ in in_spaces}
-    return [row for _, row in in_spaces] + [
-        Listed(
-            reference=reference_of(link := known.link),
-            title=known.title,
-            version=known.version,
-            access=link.access,
-            owner=link.keys.id in owned,
-            relay=known.relay,
-            expires_at=expiry(known.expires_at),
-        )
-        for known in recall_all(device.keyring)
-        if not known.gone and reference_of(known.link) not in coded
-    ]
-
-
-async def _refresh(device: Device, link: Link) -> None:
-    with contextlib.suppress(Refusal):
-        async with reading(device, link) as reader:
-            await reader.snapshot()

@@ -38,7 +38,7 @@ class Keyring:
             raise newer_format(f"This home's keyring is in format {version}")
         if version == 0:
             with self.transaction():
-                self._run(
+                self.sql(
                     "CREATE TABLE IF NOT EXISTS records"
                     " (kind TEXT, key TEXT, value BLOB NOT NULL, PRIMARY KEY (kind, key));"
                     f"PRAGMA user_version = {KEYRING_VERSION}"
@@ -60,35 +60,45 @@ class Keyring:
         return self._path and self._path.parent
 
     def get(self, kind: str, key: str) -> Any:
-        rows = self._run("SELECT value FROM records WHERE kind = ? AND key = ?", kind, key)
+        rows = self.sql("SELECT value FROM records WHERE kind = ? AND key = ?", kind, key)
         return msgspec.json.decode(rows[0][0]) if rows else None
 
     def all(self, kind: str) -> dict[str, Any]:
         """Oldest first."""
-        rows = self._run("SELECT key, value FROM records WHERE kind = ? ORDER BY rowid", kind)
+        rows = self.sql("SELECT key, value FROM records WHERE kind = ? ORDER BY rowid", kind)
         return {key: msgspec.json.decode(value) for key, value in rows}
+
+    def having(self, kind: str, keys: list[str]) -> set[str]:
+        """Those of `keys` that have a record."""
+        sql = "SELECT key FROM records WHERE kind = ? AND key IN (SELECT value FROM json_each(?))"
+        return {key for (key,) in self.sql(sql, kind, msgspec.json.encode(keys).decode())}
 
     def containing(self, kind: str, text: str) -> dict[str, Any]:
         """The records whose JSON has `text` in it."""
         sql = "SELECT key, value FROM records WHERE kind = ? AND instr(value, ?)"
-        return {key: msgspec.json.decode(row) for key, row in self._run(sql, kind, text.encode())}
+        return {key: msgspec.json.decode(row) for key, row in self.sql(sql, kind, text.encode())}
 
     def put(self, kind: str, key: str, value: Any) -> None:
-        self._run("REPLACE INTO records VALUES (?, ?, ?)", kind, key, msgspec.json.encode(value))
+        self.sql("REPLACE INTO records VALUES (?, ?, ?)", kind, key, msgspec.json.encode(value))
+
+    def amend(self, kind: str, key: str, value: Any) -> None:
+        """As `put`, but the record keeps its place in the order."""
+        sql = "UPDATE records SET value = ? WHERE kind = ? AND key = ?"
+        self.sql(sql, msgspec.json.encode(value), kind, key)
 
     def setdefault(self, kind: str, key: str, value: Any) -> Any:
         if (stored := self.get(kind, key)) is not None:
             return stored
         encoded = msgspec.json.encode(value)
-        self._run("INSERT OR IGNORE INTO records VALUES (?, ?, ?)", kind, key, encoded)
+        self.sql("INSERT OR IGNORE INTO records VALUES (?, ?, ?)", kind, key, encoded)
         return self.get(kind, key)
 
     def delete(self, kind: str, key: str) -> None:
-        self._run("DELETE FROM records WHERE kind = ? AND key = ?", kind, key)
+        self.sql("DELETE FROM records WHERE kind = ? AND key = ?", kind, key)
 
     def trim(self, kind: str, keep: int) -> None:
         """Delete all but the records of this kind that were written last."""
-        self._run(
+        self.sql(
             "DELETE FROM records WHERE rowid IN"
             " (SELECT rowid FROM records WHERE kind = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
             kind,
@@ -98,18 +108,18 @@ class Keyring:
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
         """Read and write as one step. Never await inside it."""
-        self._run("BEGIN IMMEDIATE")
+        self.sql("BEGIN IMMEDIATE")
         try:
             yield
-            self._run("COMMIT")
+            self.sql("COMMIT")
         finally:
             if self._db.in_transaction:
-                self._run("ROLLBACK")
+                self.sql("ROLLBACK")
 
     def close(self) -> None:
         self._db.close()
 
-    def _run(self, sql: str, *values: Any) -> list[Any]:
+    def sql(self, sql: str, *values: Any) -> list[Any]:
         with self._faults():
             return self._db.execute(sql, values).fetchall()
 

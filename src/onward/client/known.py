@@ -5,6 +5,7 @@ import time
 
 import msgspec
 
+from onward.client import index
 from onward.client.keyring import Keyring
 from onward.client.outlines import Outline, of_version
 from onward.core import codes
@@ -13,6 +14,7 @@ from onward.core.keys import Keys
 from onward.core.links import Link, parse_link
 from onward.core.refusal import Refusal
 from onward.core.state import Json, title_of
+from onward.core.words import words_of
 
 _REFERENCE = re.compile(r"h[0-9a-f]{11}")
 
@@ -28,6 +30,8 @@ class Known(msgspec.Struct, frozen=True, rename="camel"):
     copied: bool = False  # put on its relay by `onward copy`
     outline: Outline = Outline()
     place: str = ""  # of the project in which this device made it
+    log_id: str = ""  # deriving it is most of what a listing would cost
+    indexed: bool = False  # its words are in the index
 
     def __repr__(self) -> str:
         return f"<Known {self.link!r}>"
@@ -35,6 +39,11 @@ class Known(msgspec.Struct, frozen=True, rename="camel"):
     @property
     def link(self) -> Link:
         return Link(self.relay, Keys.from_text(self.secret))
+
+    @property
+    def access(self) -> str:
+        """As its link's, without decoding the key."""
+        return "view" if self.secret.startswith("v") else "edit"
 
     @property
     def overdue(self) -> bool:
@@ -86,27 +95,50 @@ def recall_all(keyring: Keyring) -> list[Known]:
 
 def facts_of(state: Json, entry: Entry) -> Json:
     """What to `remember` of a version that was opened."""
-    return {"title": title_of(state), "outline": of_version(state, entry)}
+    return {"title": title_of(state), "outline": of_version(state, entry), "state": state}
 
 
 def remember(keyring: Keyring, link: Link, **facts: object) -> None:
-    """Note `facts` (fields of `Known`). The key only gets stronger, and the version only newer."""
+    """Note `facts` (fields of `Known`). The key only gets stronger, and the version only newer.
+
+    With the fact `state`, its words replace those in the index.
+    """
+    state, version = facts.pop("state", None), facts.get("version")
+    if state is not None or facts.get("gone"):
+        facts["indexed"] = state is not None
+
+    def is_behind(old: Known | None) -> bool:
+        return bool(old and isinstance(version, int) and version < old.version)
 
     def merged(old: Known | None) -> Known:
         new = old or Known(link.relay, link.keys.text)
         if link.keys.allows("edit"):
             new = msgspec.structs.replace(new, secret=link.keys.at("edit").text)
-        version = facts.get("version")
-        behind = isinstance(version, int) and version < new.version
-        return new if behind else msgspec.structs.replace(new, **{"gone": False} | facts)
+        always = {"gone": False, "log_id": link.keys.id}
+        return new if is_behind(old) else msgspec.structs.replace(new, **always | facts)
 
     # Most reads learn nothing new, and need no write lock. In a sandbox a read goes on unnoted.
     if not keyring.remembers or keyring.read_only or merged(old := recall(keyring, link)) == old:
         return
+    words = words_of(state) if isinstance(state, dict) and keyring.on_disk else None
     with keyring.transaction():
-        keyring.put("handoff", reference_of(link), merged(recall(keyring, link)))
+        reference, old = reference_of(link), recall(keyring, link)
+        new = merged(old)
+        write = keyring.amend if old and _only_fills_in(old, new) else keyring.put
+        write("handoff", reference, new)
+        if facts.get("gone"):
+            index.drop(keyring, reference)
+        elif words is not None and not is_behind(old):
+            index.put(keyring, reference, words)
         if link.keys.level == "owner":
             keyring.put("owner", link.keys.id, link.keys.text)
+
+
+def _only_fills_in(old: Known, new: Known) -> bool:
+    """What an earlier release did not note is no change, and moves nothing up the list."""
+    outline = old.outline if old.outline.time else new.outline
+    filled = msgspec.structs.replace(old, outline=outline, log_id=new.log_id, indexed=new.indexed)
+    return filled == new
 
 
 def owner_keys(keyring: Keyring, link: Link) -> Keys:

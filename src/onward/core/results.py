@@ -96,6 +96,12 @@ class Listed(Result, frozen=True, kw_only=True):
     expires_at: Expiry
     code: SpaceCode = ""
     space: str = ""
+    project: str = ""
+    branch: str = ""
+    agent: Annotated[str, about("The agent that did the work, or else its last author.")] = ""
+    device: Annotated[str, about("Which one wrote the last version.")] = ""
+    updated: Annotated[str, about("That version's UTC time.")] = ""
+    age: str = ""
 
 
 _RESERVED = {*Handoff.__struct_encode_fields__, "status", "reason", "message", "notice", "checkout"}

@@ -21,7 +21,7 @@ BEST = 8
 # Accents, and the vowel points of Hebrew and Arabic. Other marks tell words apart.
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670]")
 # Thai, Lao, Burmese, Khmer, kana, Han and Hangul.
-_UNSPACED = re.compile(
+UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+"
 )
 _BOOKKEEPING = ("id", "basis", "sha256", "digest", "derivedObjective", "mediaType", "size")
@@ -52,7 +52,7 @@ def search(
     terms = _terms(query)
     found: dict[str, tuple[str, list[int]]] = {}
     total = 0
-    for where, text in _texts(state, entries, attachments):
+    for where, text in texts_in(state, entries, attachments):
         for passage in passages.split(text, PASSAGE_CHARS):
             total += 1
             plain = folded(passage)
@@ -84,10 +84,10 @@ def _terms(query: str) -> list[_Term]:
     weights = {" ".join(words): 1.0}
     for word in words:
         weights[word] = 1.0
-        for piece in _UNSPACED.sub(" ", word).split():
+        for piece in UNSPACED.sub(" ", word).split():
             weights.setdefault(_bare(piece), 1.0)
         # Such a run can be a whole sentence, so its pairs of characters stand in for its words.
-        for run in _UNSPACED.findall(word):
+        for run in UNSPACED.findall(word):
             for at in range(len(run) - 1):
                 weights.setdefault(run[at : at + 2], 1 / (len(run) - 1))
     return [_Term(text, weight) for text, weight in weights.items() if text]
@@ -108,7 +108,7 @@ def _count(text: str, term: str) -> int:
     return text.count(term)
 
 
-def _texts(
+def texts_in(
     state: Json, entries: Sequence[Entry], attachments: Mapping[str, str]
 ) -> Iterator[tuple[str, str]]:
     agents = hops.agents_of(state)

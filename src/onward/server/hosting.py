@@ -79,7 +79,7 @@ class _NoKeyring(Keyring):
     def close(self) -> None:
         pass
 
-    def _run(self, sql: str, *values: Any) -> list[Any]:
+    def sql(self, sql: str, *values: Any) -> list[Any]:
         return []
 
 

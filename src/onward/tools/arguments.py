@@ -79,6 +79,11 @@ class Paged(TypedDict, total=False):
     offset: Offset
 
 
+class ListHandoffs(Paged, total=False):
+    here: Annotated[bool, about("Only this project's.")]
+    search: Annotated[str, about("Only those with all these words.")]
+
+
 class ChangeSettings(TypedDict, total=False):
     retentionDays: RetentionDays
     requireApproval: Annotated[bool, about("true turns the gate on. false is always refused.")]
