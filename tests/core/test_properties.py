@@ -11,7 +11,14 @@ from onward.core.diff import changes_between, operations_between
 from onward.core.entry import Actor, Head, open_head, open_part, seal_entry
 from onward.core.keys import Keys
 from onward.core.links import Link, parse_link
-from onward.core.operations import OPERATIONS, apply_operations, checked_state, new_state
+from onward.core.operations import (
+    OPERATIONS,
+    Operation,
+    apply_operations,
+    checked_state,
+    new_state,
+    section_schema,
+)
 from onward.core.paging import json_size, page_state
 from onward.core.refusal import Refusal
 from onward.core.state import SECTIONS, is_well_formed
@@ -153,3 +160,10 @@ def test_printed_text_holds_no_control_character_and_json_keeps_its_meaning(text
     shown = printable(text).replace("\r\n", "\n")
     assert not [c for c in shown if (c < " " or "\x7f" <= c <= "\x9f") and c not in "\t\n"]
     assert json.loads(printable(json.dumps(text, ensure_ascii=False))) == text
+
+
+def test_an_operation_can_set_every_field_of_every_item():
+    for section in SECTIONS.values():
+        if section.shape == "list":
+            fields = section_schema(section)["properties"].keys() - {section.primary}
+            assert fields <= Operation.__annotations__.keys(), section.name

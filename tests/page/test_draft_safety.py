@@ -24,7 +24,11 @@ def test_two_tabs_that_write_at_once_lose_nothing(tab, server):
         })(); }"""
     )
     sentence = " the quick brown fox jumps over the lazy dog"
-    tab.page.keyboard.type(sentence, delay=5)
+    for word in sentence.split():
+        # The other tab writes again during every word, however slow the machine is.
+        before = other.page.evaluate("count")
+        tab.page.keyboard.type(f" {word}", delay=5)
+        other.page.wait_for_function("(before) => count > before", arg=before, polling=10)
     count = other.page.evaluate("async () => { window.typed = true; await writing; return count; }")
     for each in tab, other:
         draft = each.call("get_working_draft", maxChars=100_000)

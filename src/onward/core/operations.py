@@ -79,6 +79,7 @@ class Operation(TypedDict, total=False):
     position: Annotated[int, Meta(ge=1), about("add_*, update_*: the item's place, from 1.")]
     id: Annotated[ItemId, about("add_*: omit it, and one is made.")]
     change: Literal["added", "changed", "deleted"]
+    movedTo: Text
     outcome: Literal["passed", "failed", "unknown"]
     output: Text
     mediaType: Text

@@ -8,7 +8,17 @@ from onward.core.state import Json
 
 _LIMITS = {"minLength", "maxLength", "minItems", "maxItems", "minimum", "maximum", "pattern"}
 # Fields of items that Onward fills in, from a transcript or a file.
-_FILLED_IN = {"id", "change", "outcome", "output", "mediaType", "size", "sha256", "caveat"}
+_FILLED_IN = {
+    "id",
+    "change",
+    "movedTo",
+    "outcome",
+    "output",
+    "mediaType",
+    "size",
+    "sha256",
+    "caveat",
+}
 _FILLED_IN |= {"session", "conclusion", "digest"}
 _MOST_VALUES = 24
 

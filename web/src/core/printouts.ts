@@ -114,10 +114,11 @@ function itemOf(section: Section, text: string): Json {
     text = first.slice(0, marks.index) + text.slice(first.length + (marks.index ? 0 : 1));
   }
   // Each reaches to the end of what is left, so the last goes first.
-  const place = (key: string) => text.indexOf(`\n${capitalized(key)}:`);
+  const label = (key: string) => capitalized(key.toLowerCase());
+  const place = (key: string) => text.indexOf(`\n${label(key)}:`);
   for (const key of Object.keys(fields).sort((one, other) => place(other) - place(one))) {
     if (["id", "basis", section.primary, ...TAGS].includes(key)) continue;
-    const detail = new RegExp(`\\n${capitalized(key)}:(?: (.*)|\\n(\`{3,})\\n(.*)\\n\\2$)`, "s")
+    const detail = new RegExp(`\\n${label(key)}:(?: (.*)|\\n(\`{3,})\\n(.*)\\n\\2$)`, "s")
       .exec(text);
     if (detail) [item[key], text] = [detail[1] ?? detail[3], text.slice(0, detail.index)];
   }
