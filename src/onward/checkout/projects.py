@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from onward.checkout.git import OBJECT_ID, Git
-from onward.checkout.workspace import remotes_of, repository_of
+from onward.checkout.workspace import remotes_of
 from onward.core.refusal import Refusal
+from onward.core.remotes import repository_of
 
 
 def place_of(folder: Path) -> str:

@@ -1,13 +1,13 @@
 """A handoff's `workspace`: recording a checkout, and saying how another one differs from it."""
 
 import contextlib
-import re
 from pathlib import Path
 from typing import Any
 
 from onward.checkout import journal
 from onward.checkout.git import OBJECT_ID, Git
 from onward.core.refusal import Refusal
+from onward.core.remotes import repository_of, without_credentials
 from onward.core.state import Json
 from onward.core.text import counted, excerpt
 
@@ -21,9 +21,6 @@ EARLIER_DROPPED = (
     f"{CHANGES} was made at another commit, so only earlier versions have it. "
     "To attach today's, use --with-changes."
 )
-
-_URL = re.compile(r"([a-z][a-z0-9+.-]*://)(?:.*@)?([^?#]*).*", re.I | re.S)
-_SCP = re.compile(r"(?:.*@)?([^/\\:@]{2,}):(?!:)(.*)")
 
 
 def workspace_of(git: Git) -> dict[str, str]:
@@ -39,22 +36,6 @@ def remotes_of(git: Git) -> dict[str, str]:
     listed = git.maybe("config", "-z", "--get-regexp", r"^remote\..*\.url$").split("\0")[:-1]
     pairs = [each.partition("\n") for each in reversed(listed)]
     return {key[len("remote.") : -len(".url")]: without_credentials(url) for key, _, url in pairs}
-
-
-def without_credentials(remote: str) -> str:
-    """A user's name goes too, since a token often stands in its place. `git@` is no one's."""
-    if match := _URL.search(remote):
-        user = "git@" if remote.startswith("ssh://git@") else ""
-        return match[1] + user + match[2]
-    if match := _SCP.fullmatch(remote):
-        return f"{'git@' * remote.startswith('git@')}{match[1]}:{match[2]}"
-    return "" if "::" in remote else remote
-
-
-def repository_of(remote: str) -> str:
-    """The same for the SSH and the HTTPS address of one repository."""
-    bare = re.sub(r"^(?:[\w+.-]+://)?(?:git@)?", "", without_credentials(remote)).rstrip("/")
-    return re.sub(r":(?:\d+/|/)?", "/", bare, count=1).removesuffix(".git").casefold()
 
 
 def changes_in(state: Json) -> Json | None:

@@ -2,8 +2,8 @@
 
 import msgspec
 
-from onward.checkout.workspace import repository_of
 from onward.core.entry import Entry, fingerprint
+from onward.core.remotes import repository_of
 from onward.core.state import Json
 from onward.core.text import excerpt
 
