@@ -9,8 +9,9 @@ import pytest
 
 from onward.checkout import patches
 from onward.checkout.git import Git
-from onward.checkout.workspace import differences, without_credentials, workspace_of
+from onward.checkout.workspace import differences, workspace_of
 from onward.core.refusal import Refusal
+from onward.core.remotes import without_credentials
 from tests.resume.support import TOKEN, Repo, files_in, same
 
 ODD = {
