@@ -1,5 +1,6 @@
 """`onward setup --auto` leaves the user's own hooks as they are."""
 
+import json
 import sys
 
 import pytest
@@ -77,3 +78,15 @@ def test_doctor_finds_hooks_whose_python_is_gone(home, name, monkeypatch):
         setup(name, "--auto")
     [told] = [e for e in home.json("doctor", status=1)["findings"] if e["check"] == "hooks"]
     assert "/moved to/python, which is gone" in told["message"]
+
+
+@pytest.mark.parametrize("place", [0, 1])
+def test_a_hook_that_the_user_put_in_onwards_group_stays_alone(home, user, place):
+    setup("claude", "--auto")
+    file, own = user / FILES["claude"], {"type": "command", "command": "echo done"}
+    settings = json.loads(file.read_text())
+    settings["hooks"]["Stop"][0]["hooks"].insert(place, own)
+    file.write_text(json.dumps(settings))
+    assert "written" not in setup("claude", "--auto").stdout
+    setup("claude", "--undo")
+    assert json.loads(file.read_text()) == {"hooks": {"Stop": [{"hooks": [own]}]}}

@@ -65,8 +65,8 @@ async def setup(
 ) -> Output:
     """Register Onward's MCP server and Agent Skill with the agents on this machine.
 
-    CLIENT is claude, claude-desktop, codex, gemini, cursor, vscode or opencode. The default is
-    every one that is installed. All else in their configuration stays as it is.
+    CLIENT is claude, claude-desktop, codex, gemini, cursor, vscode, opencode, copilot or pi. The
+    default is every one that is installed. All else in their configuration stays as it is.
     """
     if agent and len(names) != 1:
         raise click.UsageError("--agent names one client's agent. Give that CLIENT too.")

@@ -118,9 +118,12 @@ class Configuration:
         listed.append(value)
         return self._become(jsonc.append(self.text, path, value))
 
-    def remove_element(self, path: Sequence[str], index: int) -> None:
-        del (self.found(path[:-1]) or {})[path[-1]][index]
-        self._become(jsonc.remove_element(self.text, path, index))
+    def remove_element(self, path: Sequence[str], index: int, *inner: tuple[str, int]) -> None:
+        listed, last = (self.found(path[:-1]) or {})[path[-1]], index
+        for name, place in inner:
+            listed, last = listed[last][name], place
+        del listed[last]
+        self._become(jsonc.remove_element(self.text, path, index, *inner))
 
     def _become(self, text: str) -> None:
         with contextlib.suppress(ValueError):

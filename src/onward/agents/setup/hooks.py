@@ -89,10 +89,14 @@ def edit(program: TerminalProgram, keyring: Keyring, wanted: bool) -> Edit:
         # Codex keeps the user's trust by a hook's place, so one that is right is not moved.
         missing, had_any = list(ours.get(event, ())), bool(listed)
         for index, group in reversed(list(enumerate(listed))):
-            if group in missing:
-                missing.remove(group)
-            elif _is_ours(group):
-                configuration.remove_element([_KEY, event], index)
+            # The user may have put hooks of their own in the same group.
+            for place in reversed(_places_of_ours(group)):
+                if (alone := group | {_KEY: [group[_KEY][place]]}) in missing:
+                    missing.remove(alone)
+                elif len(group[_KEY]) == 1:
+                    configuration.remove_element([_KEY, event], index)
+                else:
+                    configuration.remove_element([_KEY, event], index, (_KEY, place))
         for group in missing:
             configuration.append([_KEY, event], group)
         if had_any and configuration.value[_KEY][event] == []:
@@ -105,9 +109,10 @@ def edit(program: TerminalProgram, keyring: Keyring, wanted: bool) -> Edit:
     return Edit(file, configuration.old, configuration.remaining(before["file"]), kind=_KEY)
 
 
-def _is_ours(group: Any) -> bool:
+def _places_of_ours(group: Any) -> list[int]:
     hooks = group.get("hooks") if isinstance(group, dict) else None
-    return isinstance(hooks, list) and len(hooks) == 1 and bool(_COMMAND.search(str(hooks[0])))
+    listed = hooks if isinstance(hooks, list) else []
+    return [place for place, hook in enumerate(listed) if _COMMAND.search(str(hook))]
 
 
 def _plugin(program: TerminalProgram, wanted: bool) -> Edit:

@@ -116,14 +116,23 @@ def remove(text: str, path: Sequence[str]) -> str:
     return _without(text, tokens, member.key, member.last) if member else text
 
 
-def remove_element(text: str, path: Sequence[str], index: int) -> str:
+def remove_element(text: str, path: Sequence[str], index: int, *inner: tuple[str, int]) -> str:
+    """Each of `inner` leads on from that element, to an element of a list that it has."""
     tokens = _tokens(text)
     member = _descend(tokens, path)[2]
     assert member
+    first = _element(tokens, member, index)
+    for name, place in inner:
+        members = {each.name: each for each in _members(tokens, first)[0]}
+        first = _element(tokens, members[name], place)
+    return _without(text, tokens, first, _last_of(tokens, first))
+
+
+def _element(tokens: list[re.Match[str]], member: _Member, index: int) -> int:
     first = member.key + 3
     for _ in range(index):
         first = _last_of(tokens, first) + 2
-    return _without(text, tokens, first, _last_of(tokens, first))
+    return first
 
 
 def _without(text: str, tokens: list[re.Match[str]], first: int, last: int) -> str:
