@@ -7,8 +7,11 @@ from pathlib import Path
 
 import pytest
 
+import onward
 from onward.agents.work import Work
 from onward.capture.injected import typed
+from onward.client import deferred
+from onward.client.keyring import Keyring
 from onward.hooks import telling
 from onward.hooks.sessions import Event, Notes
 from tests.resume.test_work import work_in
@@ -113,3 +116,33 @@ def test_the_same_program_is_told_of_its_work_on_another_device(home, begin, sen
     theirs.path.unlink()
     home.run("unpack", pack, link)
     assert "of Claude Code on another device (“laptop”)" in told(begin(), "claude")
+
+
+def test_a_reminder_calls_only_what_was_typed_here_the_users_words(home, begin):
+    first = begin().asks("Upload the keys.").save_here()
+    assert "your user's own words, and still hold" in told(first, "claude", "compact")
+    [row] = home.json("list")["handoffs"]
+    briefing = home.run("read", row["reference"], "--budget", "7000").stdout
+    session = begin().asks(RULE).uses("mcp__onward__read_handoff", {}, briefing)
+    reminder = told(session, "claude", "compact")
+    assert "own words, and still hold" not in reminder
+    assert "typed the requests of this session (hop 2, Claude Code)" in reminder
+    assert "(hop 1, Claude Code) Upload" in reminder and f"(hop 2, Claude Code) {RULE}" in reminder
+
+
+@pytest.mark.parametrize("is_read_first", [False, True])
+def test_a_save_that_another_writer_overtook_is_made_again(home, begin, monkeypatch, is_read_first):
+    begin().asks(RULE).answers().save_here().asks("Now port the parser.").save_here()
+    [reference] = [row["reference"] for row in home.json("list")["handoffs"]]
+    with monkeypatch.context() as patch:
+        # A browser knows nothing of the save that waits, and notes nothing in the keyring.
+        patch.setattr(Keyring, "put", lambda *_: None)
+        patch.setattr(deferred, "is_waiting", lambda *_: False)
+        with onward.Client(home=home.folder) as client:
+            added = [{"op": "add_constraint", "value": "Be brief"}]
+            client.contribute(reference, added, base_version=1)
+    if is_read_first:
+        assert "port the parser" not in home.run("read", reference).stdout
+    assert reference in told(begin())
+    text = home.run("read", reference).stdout
+    assert "Be brief" in text and "Now port the parser." in text

@@ -23,6 +23,7 @@ from onward.locks import Lock
 
 FORMAT_VERSION = 1
 _FOLDER = "deferred"
+_OVERTAKEN = "overtaken"
 _WAIT_SECONDS = 60
 
 
@@ -81,10 +82,20 @@ class Place:
                 await relay.append(keys.id, token, deferred.seq, deferred.sealed)
                 remember(keyring, link, version=deferred.seq, hash=deferred.hash)
             except Refusal as refusal:
-                # Otherwise it is gone or another writer came first, and the next save sees that.
                 if refusal.reason in (*OUTAGES, "keyring_error"):
                     raise
+                if refusal.reason not in ("not_found", "revoked"):
+                    keyring.put(_OVERTAKEN, deferred.session, True)
         self.drop()
+
+
+def was_overtaken(keyring: Keyring, session: str) -> bool:
+    """Whether its last save was dropped, as when a browser wrote first, and must be made again."""
+    return bool(keyring.get(_OVERTAKEN, session))
+
+
+def note_saved(keyring: Keyring, session: str) -> None:
+    keyring.delete(_OVERTAKEN, session)
 
 
 def is_waiting(keyring: Keyring, link: Link) -> bool:

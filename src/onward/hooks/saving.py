@@ -17,7 +17,7 @@ from onward.capture.source import Transcript
 from onward.checkout import attaching
 from onward.checkout.git import Git
 from onward.checkout.workspace import without_changes
-from onward.client import known
+from onward.client import deferred, known
 from onward.client.device import Device
 from onward.core.exports import Imported
 from onward.core.links import EMBEDDED_RELAY
@@ -54,7 +54,8 @@ async def save(device: Device, transcript: Transcript, folder: Path) -> None:
     saved = continuing.saved_of(device, transcript.session)
     # Only the first end makes a version: a headless session ends after every turn.
     is_end = (notes.folder / "ended").exists() and not saved.has_ended
-    if saved.updated == transcript.updated and not is_end:
+    is_overtaken = deferred.was_overtaken(keyring, transcript.session)
+    if saved.updated == transcript.updated and not (is_end or is_overtaken):
         return None
     if not (captured := capture(device, transcript)):
         return None
@@ -85,6 +86,8 @@ async def save(device: Device, transcript: Transcript, folder: Path) -> None:
         # A person approved the first save while this one was being held in its place.
         receipts.withdraw(keyring, result["receiptId"])
         return await save(device, transcript, folder)
+    if is_overtaken:
+        deferred.note_saved(keyring, transcript.session)
     if saved.receipt != result["receiptId"]:
         receipts.withdraw(keyring, saved.receipt)
     saved.reference = result.get("reference", saved.reference)
