@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from onward.capture.transcripts import capture_file
-from onward.client.http import check_host
+from onward.client.network import check_host
 from onward.core.keys import Keys
 from onward.core.links import Link
 from onward.core.operations import apply_operations, new_state

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 
 from onward.client import codes
-from onward.client.http import check_host
+from onward.client.network import check_host
 from onward.core import pairing
 from onward.core.keys import Keys
 from onward.core.links import Link, parse_link, parse_relay

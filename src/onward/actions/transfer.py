@@ -1,7 +1,6 @@
 """Moving a handoff's live link to another device, over a channel that carries nothing else."""
 
 import contextlib
-import time
 from typing import Self
 
 from msgspec.structs import replace
@@ -10,11 +9,12 @@ from onward.actions import channels, gate
 from onward.actions.action import OnHandoff
 from onward.client import handoffs
 from onward.client.channels import reading, records
-from onward.client.channels.connection import connected
+from onward.client.channels.connection import Connection, connected
 from onward.client.channels.records import Record
 from onward.client.channels.results import ChannelReceipt
 from onward.client.device import Device
 from onward.client.known import remember
+from onward.client.waiting import Wait
 from onward.core import pairing
 from onward.core.links import EMBEDDED_RELAY, Link, parse_link
 from onward.core.refusal import Refusal
@@ -73,16 +73,22 @@ async def _is_live(device: Device, record: Record) -> bool:
 
 async def deliver(device: Device, name: str, wait: float) -> tuple[str, ...]:
     """Wait for the other device and send it the link. Returns what the sender should know."""
-    record, deadline = await reading.choose(device, name), time.monotonic() + wait
-    async with connected(device, record) as connection:
+    record, waiting = await reading.choose(device, name), Wait(device.warn, wait)
+    async with connected(device, record, sync=False) as connection:
+        await waiting.outlast(connection.sync)
         while connection.last is None:
-            await connection.wait(_left(deadline, "Nobody has entered the code yet"))
-        if not connection.own.sent:
-            # The receiver closes the channel. If it never comes back, the relay clears it away.
-            await connection.retain(DAY)
-            await channels.send(connection, record.carries.encode())
+            await _news(connection, waiting, "Nobody has entered the code yet")
+        await waiting.outlast(lambda: _send_link(connection))
     records.forget(device.keyring, record)
     return connection.status().warnings
+
+
+async def _send_link(connection: Connection) -> None:
+    await connection.sync()  # An earlier try may have got there.
+    if not connection.own.sent:
+        # The receiver closes the channel. If it never comes back, the relay clears it away.
+        await connection.retain(DAY)
+        await channels.send(connection, connection.record.carries.encode())
 
 
 async def accept(device: Device, code: str) -> Json:
@@ -95,17 +101,19 @@ async def accept(device: Device, code: str) -> Json:
 
 async def receive(device: Device, name: str, wait: float) -> Link:
     """Wait for the link on a channel that was just joined, and close that."""
-    record, deadline = await reading.choose(device, name), time.monotonic() + wait
+    record, waiting = await reading.choose(device, name), Wait(device.warn, wait)
     if not record.flags & pairing.CARRIES_LINK:
         raise Refusal(
             "not_a_link",
             f"That code opens a channel and carries no link. You have joined it as “{name}”: "
             "use `onward channel fetch`, `send` or `close`.",
         )
-    async with connected(device, record) as connection:
+    async with connected(device, record, sync=False) as connection:
+        await waiting.outlast(connection.sync)
         while not connection.peer.sent:
-            await connection.wait(_left(deadline, "The other device has not sent the link yet"))
-        link = parse_link((await reading.take(connection, after=0, peek=True)).messages[0].text)
+            await _news(connection, waiting, "The other device has not sent the link yet")
+        fetched = await waiting.outlast(lambda: reading.take(connection, after=0, peek=True))
+        link = parse_link(fetched.messages[0].text)
         # Kept before the channel goes, so that no failure from here on can lose it.
         remember(device.keyring, link)
         with contextlib.suppress(Refusal):
@@ -117,7 +125,7 @@ async def receive(device: Device, name: str, wait: float) -> Link:
     return link
 
 
-def _left(deadline: float, what: str) -> float:
-    if (left := deadline - time.monotonic()) <= 0:
-        raise Refusal("timeout", f"{what}. Run the same command again to go on waiting.")
-    return left
+async def _news(connection: Connection, waiting: Wait, lacking: str) -> None:
+    if not waiting.left:
+        raise Refusal("timeout", f"{lacking}. Run the same command again to go on waiting.")
+    await waiting.outlast(lambda: connection.wait(waiting.left))

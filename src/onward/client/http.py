@@ -1,16 +1,26 @@
-"""A relay over HTTP, with bounded retries."""
+"""A relay over HTTP. Each call is tried again within one deadline, by `core.retries`."""
 
 import asyncio
 import random
-import time
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import httpx2
 import msgspec
 
+from onward.client import answers, network
+from onward.client.answers import TurnedAway, Unsent
+from onward.client.waiting import call_seconds
 from onward.core.entry import newer_format
-from onward.core.links import is_loopback
 from onward.core.refusal import Refusal, maybe_done
+from onward.core.retries import (
+    POLL_SECONDS,
+    RETRY_DELAYS,
+    SILENCE_SECONDS,
+    SLOWEST_BYTES_PER_SECOND,
+    asked_pause,
+)
 from onward.core.text import excerpt
 from onward.core.wire import (
     API_VERSION,
@@ -29,20 +39,17 @@ from onward.core.wire import (
 
 T = TypeVar("T")
 
-# Long enough for a relay or its database to restart.
-RETRY_DELAYS = (0.1, 0.3, 0.8, 2.0, 2.0, 3.0, 3.0, 4.0)
 # An address that has never taken a connection is more likely wrong than restarting.
 _RETRIES_TO_CONNECT = 4
-_RETRY_SECONDS = 30.0
-_TIMEOUT = 15.0
+_CONNECT_SECONDS = 4.0
+_MAX_REDIRECTS = 5
 _MAX_REPLY_BYTES = 2 * (MAX_ENTRY_BYTES + PAGE_BYTES)
-_UNSENT = (httpx2.ConnectError, httpx2.ConnectTimeout)
+_PIECE_BYTES = 64 * 1024
+# So much of an upload may still be on its way when the last of it has left this process.
+_BUFFERED_BYTES = 512 * 1024
+_UNSENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 _MAYBE_WRITTEN = "It may have been done all the same: check, or repeat the very same call."
 _MAYBE_SPENT = "The code may have been spent: if it is unknown next time, ask for a new one."
-
-
-class _Unsent(Refusal):
-    """No connection was made, so the relay has seen nothing of the request."""
 
 
 class _Health(msgspec.Struct):
@@ -50,48 +57,42 @@ class _Health(msgspec.Struct):
     api: int
 
 
-class _Refused(msgspec.Struct, rename="camel", omit_defaults=True):
-    reason: str
-    message: str
-    length: int | None = None
-    retry_after: int | float | None = None
+@dataclass(repr=False)
+class _Call:
+    """`hold` is how long the relay may hold it, and `deadline` is on the event loop's clock."""
 
-
-def check_host(url: str) -> None:
-    """A damaged link can name a host that is no name or address at all, like 127.0.0.999."""
-    try:
-        # The resolver encodes a name in this way, and fails on a label that is empty or too long.
-        httpx2.Request("GET", url).url.raw_host.decode().encode("idna")
-    except (httpx2.InvalidURL, UnicodeError):
-        message = f"No relay can have the address {excerpt(url)}. Copy it or its link again."
-        raise Refusal("invalid_relay", message) from None
+    method: str
+    route: str
+    token: str
+    body: bytes
+    hold: float
+    deadline: float
 
 
 class HttpRelay:
     """`create_token` is for a relay whose operator asks for one."""
 
     def __init__(self, url: str, create_token: str = "") -> None:
-        check_host(url)
+        network.check_host(url)
         self.url = url
         self._create_token = create_token
         self._connected = False
-        self._http = httpx2.AsyncClient(
-            # A proxy from the environment cannot reach this machine's loopback.
-            trust_env=not is_loopback(url),
-            # Given apart, so that SSL_CERT_FILE counts for a loopback relay too. Plain HTTP has
-            # nothing to verify, and loading the certificates is slow.
-            verify=url.startswith("https:") and httpx2.create_ssl_context(),
-            headers={"Content-Type": "application/json", "Accept-Encoding": "identity"},
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
-        )
+        self._clients: dict[str, httpx2.AsyncClient] = {}
 
     async def check(self) -> None:
         try:
             health = self._decode(await self._send("GET", "health", retry=False), _Health)
         except Refusal as refusal:
-            raise refusal if refusal.reason == "unreachable" else self._no_relay() from None
+            if refusal.reason in (
+                "unreachable",
+                "rate_limited",
+                "not_a_relay",
+                "invalid_environment",
+            ):
+                raise
+            raise answers.no_relay(self.url) from None
         if health.service != "onward":
-            raise self._no_relay()
+            raise answers.no_relay(self.url)
         if health.api > API_VERSION:
             raise newer_format(f"The relay at {self.url} speaks version {health.api} of the API")
 
@@ -104,8 +105,9 @@ class HttpRelay:
         return self._decode(reply, LogInfo)
 
     async def read(self, log_id: str, token: str, span: Range) -> Page:
-        query = "&".join(f"{k}={v}" for k, v in msgspec.structs.asdict(span).items() if v)
-        reply = await self._send("GET", f"logs/{log_id}?{query}", token, wait=span.wait)
+        wanted = {"first": span.first, "last": span.last, "bodies": span.bodies}
+        query = "&".join(f"{name}={value}" for name, value in wanted.items() if value)
+        reply = await self._send("GET", f"logs/{log_id}?{query}", token, hold=span.wait)
         return self._decode(reply, Page)
 
     async def part(self, log_id: str, token: str, seq: int, index: int) -> bytes:
@@ -130,7 +132,8 @@ class HttpRelay:
         await self._send("POST", "slots/revoke", body={"revokeKey": revoke_key})
 
     async def aclose(self) -> None:
-        await self._http.aclose()
+        for client in self._clients.values():
+            await client.aclose()
 
     async def _send(
         self,
@@ -139,88 +142,108 @@ class HttpRelay:
         token: str = "",
         body: Any = None,
         *,
-        wait: float = 0,
+        hold: float = 0,
         retry: bool = True,
         once: bool = False,
     ) -> bytes:
         """With `once`, it is tried again only while it has not been sent."""
-        request = self._http.build_request(
-            method,
-            f"{self.url}/api/{path}",
-            content=None if body is None else msgspec.json.encode(body),
-            headers={"Authorization": f"Bearer {token}"} if token else {},
-            timeout=httpx2.Timeout(_TIMEOUT + wait, connect=4.0),
-        )
+        self._client(self.url)  # Making it takes imports, which must not use up a brief deadline.
+        clock = asyncio.get_running_loop().time
+        started, content = clock(), b"" if body is None else msgspec.json.encode(body)
+        call = _Call(method, f"/api/{path}", token, content, hold, started + call_seconds() + hold)
         delays, unsure = list(RETRY_DELAYS if retry else ()), False
-        deadline = time.monotonic() + _RETRY_SECONDS + wait
         while True:
             try:
-                return await self._try(request)
+                return await self._try(call)
             except Refusal as refusal:
-                passing = refusal.reason in OUTAGES
-                unsure |= passing and method != "GET" and not isinstance(refusal, _Unsent)
+                undone = isinstance(refusal, Unsent | TurnedAway)
+                passing = undone or refusal.reason in OUTAGES
+                unsure |= passing and not undone and method != "GET"
                 doubtful = len(RETRY_DELAYS) - len(delays) >= _RETRIES_TO_CONNECT
-                hopeless = (doubtful and not self._connected) or time.monotonic() > deadline
+                pause = asked_pause(refusal) + sum(delays[:1]) * random.uniform(0.7, 1.3)
+                if call.hold:
+                    # Proxies cut and count held requests. One that is not held shows whether
+                    # the relay is there, and the caller then waits anew.
+                    pause = max(pause, started + min(call.hold, POLL_SECONDS) - clock())
+                    call.hold = 0
+                hopeless = (doubtful and not self._connected) or clock() + pause >= call.deadline
                 if not (passing and delays) or hopeless or (once and unsure):
                     # A conflict shows that other bytes got there, which settles every try.
                     if unsure and refusal.reason != "conflict":
                         advice = _MAYBE_SPENT if once else _MAYBE_WRITTEN
                         raise maybe_done(refusal, advice) from None
                     raise
-            await asyncio.sleep(delays.pop(0) * random.uniform(0.7, 1.3))
+            del delays[0]
+            await asyncio.sleep(pause)
 
-    async def _try(self, request: httpx2.Request) -> bytes:
+    async def _try(self, call: _Call) -> bytes:
+        limit, url = asyncio.timeout_at(call.deadline), self.url
+
+        def moved(size: int) -> None:
+            call.deadline += size / SLOWEST_BYTES_PER_SECOND
+            if not limit.expired():
+                limit.reschedule(call.deadline)
+
+        try:
+            async with limit:
+                for _ in range(_MAX_REDIRECTS + 1):
+                    with network.socks_errors():
+                        response, reply = await self._exchange(url, call, moved)
+                    if not (target := answers.moved_to(response, call.route)):
+                        break
+                    network.check_host(url := target)
+        except (httpx2.RequestError, httpx2.InvalidURL, OSError) as error:
+            self._connected |= not isinstance(error, _UNSENT)
+            raise self._unreachable(url, error) from None
+        answers.check(self.url, response, reply)
+        return reply
+
+    async def _exchange(
+        self, url: str, call: _Call, moved: Callable[[int], None]
+    ) -> tuple[httpx2.Response, bytes]:
+        async def pieces() -> AsyncIterator[bytes]:
+            for start in range(0, len(call.body), _PIECE_BYTES):
+                yield (piece := call.body[start : start + _PIECE_BYTES])
+                moved(len(piece))
+
+        headers = {"Authorization": f"Bearer {call.token}"} if call.token else {}
+        if call.body:
+            headers["Content-Length"] = str(len(call.body))
+        draining = min(len(call.body), _BUFFERED_BYTES) / SLOWEST_BYTES_PER_SECOND
+        silence = SILENCE_SECONDS + call.hold + draining
         reply = bytearray()
-        try:
-            response = await self._http.send(request, stream=True)
-            try:
-                async for chunk in response.aiter_raw():
-                    reply += chunk
-                    if len(reply) > _MAX_REPLY_BYTES:
-                        raise self._no_relay()
-            finally:
-                await response.aclose()
-        except httpx2.RequestError as error:
-            refusal = self._unreachable(excerpt(str(error), 160) or type(error).__name__)
-            if isinstance(error, _UNSENT):
-                raise _Unsent(refusal.reason, refusal.message) from None
+        async with self._client(url).stream(
+            call.method,
+            url + call.route + (f"&wait={call.hold}" if call.hold else ""),
+            content=pieces() if call.body else None,
+            headers=headers,
+            timeout=httpx2.Timeout(silence, connect=_CONNECT_SECONDS),
+        ) as response:
             self._connected = True
-            raise refusal from None
-        self._connected = True
-        if response.is_success:
-            return bytes(reply)
-        try:
-            refused = msgspec.to_builtins(msgspec.json.decode(reply, type=_Refused))
-        except (ValueError, RecursionError):
-            raise self._from_status(response.status_code) from None
-        reason, message = excerpt(refused.pop("reason"), 40), excerpt(refused.pop("message"), 400)
-        raise Refusal(reason, message, **refused)
+            async for chunk in response.aiter_raw():
+                reply += chunk
+                moved(len(chunk))
+                if len(reply) > _MAX_REPLY_BYTES:
+                    raise answers.no_relay(self.url)
+        return response, bytes(reply)
+
+    def _client(self, url: str) -> httpx2.AsyncClient:
+        if url not in self._clients:
+            self._clients[url] = network.client_for(url)
+        return self._clients[url]
 
     def _decode(self, reply: bytes, kind: type[T]) -> T:
         try:
             return msgspec.json.decode(reply, type=kind)
         except (ValueError, RecursionError):
-            raise self._no_relay() from None
+            raise answers.no_relay(self.url) from None
 
-    def _from_status(self, status: int) -> Refusal:
-        """For an answer that came from a proxy, or from something that is no relay."""
-        if status >= 500:
-            return self._unreachable(f"HTTP {status}")
-        if status == 413:
-            return Refusal(
-                "too_large", f"A proxy before {self.url} refuses this size. Ask its operator."
-            )
-        return self._no_relay(f" (HTTP {status})")
-
-    def _unreachable(self, cause: str) -> Refusal:
-        return Refusal(
-            "unreachable",
-            f"The relay at {self.url} cannot be reached ({cause}). "
-            "Check the address and your connection, then try again.",
-        )
-
-    def _no_relay(self, detail: str = "") -> Refusal:
-        return Refusal(
-            "not_a_relay",
-            f"{self.url} answers, but not as an Onward relay{detail}. Check the address.",
-        )
+    def _unreachable(self, url: str, error: Exception) -> Refusal:
+        cause = excerpt(str(error), 160) or type(error).__name__
+        if isinstance(error, TimeoutError | httpx2.TimeoutException):
+            cause = "no whole answer came in time"
+        elif isinstance(error, httpx2.ProxyError):
+            cause = f"a proxy refused: {cause}"
+        message = f"The relay at {self.url} cannot be reached ({cause}). "
+        kind = Unsent if isinstance(error, _UNSENT) else Refusal
+        return kind("unreachable", message + network.advice(url, error))

@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import time
 from collections.abc import AsyncIterator
 
 from msgspec.structs import asdict, replace
@@ -12,6 +11,7 @@ from onward.client.channels.connection import Connection, connected
 from onward.client.channels.records import Record
 from onward.client.channels.results import Channel, Fetched, Message
 from onward.client.device import Device
+from onward.client.waiting import Wait
 from onward.core import messages, pairing
 from onward.core.messages import ANSWER_SEQ, Entry, Tally
 from onward.core.paging import json_size, largest
@@ -95,13 +95,14 @@ async def fetch(
     """The unread messages, or those after number `after`. It waits `wait` seconds for one."""
     if min(after or 0, offset or 0, wait) < 0 or math.isnan(wait):
         raise Refusal("invalid_input", "`after` and `wait` cannot be negative. Give 0 or more.")
-    deadline = time.monotonic() + wait
-    async with connected(device, await choose(device, name)) as connection:
-        while connection.peer.sent <= (connection.own.read if after is None else after):
-            if (left := deadline - time.monotonic()) <= 0:
-                break
-            await connection.wait(left)
-        return await take(connection, after, peek, offset, budget)
+    waiting = Wait(device.warn, wait)
+    async with connected(device, await choose(device, name), sync=False) as connection:
+        await waiting.outlast(connection.sync)
+        while waiting.left and connection.peer.sent <= (
+            connection.own.read if after is None else after
+        ):
+            await waiting.outlast(lambda: connection.wait(waiting.left))
+        return await waiting.outlast(lambda: take(connection, after, peek, offset, budget))
 
 
 async def take(

@@ -1,13 +1,13 @@
 """Reading tasks: a member's inbox, one task, and waiting for news."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from typing import TypeVar
 
 from onward.client.device import Device
 from onward.client.spaces import finding, shared
 from onward.client.spaces.space import Space
+from onward.client.waiting import Wait
 from onward.core.render import UNTRUSTED
 from onward.core.space import tasks, views
 from onward.core.space.model import Task
@@ -24,7 +24,8 @@ def viewer(space: Space) -> views.Viewer:
 
 async def inbox(device: Device, which: str = "", wait: float = 0) -> Json:
     """With `wait`, and nothing to take or review, hold on that long for a change."""
-    spaces, warnings = await finding.all_spaces(device, which, finding.agent_of(device))
+    waiting, agent = Wait(device.warn, wait), finding.agent_of(device)
+    spaces, warnings = await waiting.outlast(lambda: finding.all_spaces(device, which, agent))
     unopened = [line for line in warnings if line not in troubles_of(spaces)]
 
     def look() -> Json:
@@ -37,7 +38,7 @@ async def inbox(device: Device, which: str = "", wait: float = 0) -> Json:
 
     groups = look()
     if not (groups["toTake"] or groups["returned"]):
-        groups = await changed(spaces, look, wait, groups)
+        groups = await changed(spaces, look, waiting.left, groups)
     return {"notice": UNTRUSTED, **groups}
 
 
@@ -50,12 +51,13 @@ def _warned(warnings: list[str]) -> Json:
 
 
 async def detail(device: Device, task_id: str, which: str = "", wait: float = 0) -> Json:
-    space, task_id = await finding.with_task(device, task_id, which)
+    waiting = Wait(device.warn, wait)
+    space, task_id = await waiting.outlast(lambda: finding.with_task(device, task_id, which))
 
     def look() -> Json:
         return viewer(space).detail(space.task(task_id)) | _warned(space.warnings)
 
-    return {"notice": UNTRUSTED} | await changed([space], look, wait, look())
+    return {"notice": UNTRUSTED} | await changed([space], look, waiting.left, look())
 
 
 async def listing(device: Device, which: str, finished: bool) -> list[Json]:
@@ -80,16 +82,21 @@ async def approvals(device: Device) -> list[tuple[Space, Task]]:
 async def changed(spaces: list[Space], look: Callable[[], T], seconds: float, before: T) -> T:
     """What `look` gives once that differs from `before`, or after `seconds`."""
     after = before
-    end = time.monotonic() + seconds
-    while after == before and (left := end - time.monotonic()) > 0:
-        await _news(spaces, left)
+    # A wait for each, so that one whose relay is away holds up no other.
+    waiting = {space: Wait(space.device.warn, seconds) for space in spaces}
+    while after == before and any(each.left for each in waiting.values()):
+        await _news(waiting)
         after = look()
     return after
 
 
-async def _news(spaces: list[Space], seconds: float) -> None:
+async def _news(waiting: dict[Space, Wait]) -> None:
     """Return on a new entry in any of these, or when time alone changes a task."""
-    waits = [asyncio.create_task(each.sync(min(seconds, _quiet_for(each)))) for each in spaces]
+
+    async def follow(space: Space, wait: Wait) -> None:
+        await wait.outlast(lambda: space.sync(min(wait.left, _quiet_for(space))))
+
+    waits = [asyncio.create_task(follow(*each)) for each in waiting.items()]
     try:
         done, _ = await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
         for each in done:

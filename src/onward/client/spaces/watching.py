@@ -1,39 +1,45 @@
 """News for a person and their agents. An announcement names members, and holds no task's text."""
 
-import asyncio
 from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
 from functools import partial
 
 from onward.client.device import Device
 from onward.client.spaces import finding, inbox, shared
 from onward.client.spaces.space import Space
+from onward.client.waiting import Wait
 from onward.core.refusal import Refusal
 from onward.core.space import views
 from onward.core.space.model import Member, Task
 from onward.core.state import Json
-from onward.core.wire import OUTAGES
 
-_RETRY_SECONDS = 3
 # After this long, the spaces are opened again, which finds any that was joined since.
 _ROUND_SECONDS = 60
-_PASSING = (*OUTAGES, "rate_limited", "busy", "not_a_relay")
 _STUCK = ("denied", "declined", "expired")
 
 
 async def announcements(
     device: Device, which: str, tell: Callable[[str], None]
 ) -> AsyncIterator[Json]:
-    """What needs attention now, and then each new thing once. It outlasts a relay's restart."""
+    """What needs attention now, and then each new thing once. It outlasts outages."""
     seen: dict[str, set[str]] = {}
     told: set[str] = set()
+
+    def once(line: str) -> None:
+        if line not in told:
+            told.add(line)
+            tell(line)
+
+    device, waiting = replace(device, warn=once), Wait(once)
     while True:
         try:
             spaces, warnings = await finding.all_spaces(device, which, finding.agent_of(device))
+            waiting.mended()
             notices = [line for space in spaces for line in shared.hosted_notice(space)]
             lines = [f"Watching {', '.join(each.name for each in spaces)}.", *warnings, *notices]
-            for line in (line for line in lines if line not in told):
-                tell(line)
-            told = set(lines)
+            for line in lines:
+                once(line)
+            told.intersection_update(lines)
             look = partial(_pending, spaces)
             start = look()
             for space, found in zip(spaces, start[0], strict=True):
@@ -44,12 +50,10 @@ async def announcements(
         except Refusal as refusal:
             # With other spaces left, the next round passes over one that this device has lost.
             lost_one = refusal.reason in ("removed", "gone", "tampered") and len(seen) > 1
-            if refusal.reason not in _PASSING and not (lost_one and refusal.message not in told):
-                raise
-            if refusal.message not in told:
-                tell(refusal.message)
-            told = {refusal.message}
-            await asyncio.sleep(_RETRY_SECONDS)
+            if lost_one and refusal.message not in told:
+                once(refusal.message)
+            else:
+                await waiting.pause_after(refusal)
 
 
 def _pending(spaces: list[Space]) -> tuple[list[dict[str, Json]], list[str]]:
