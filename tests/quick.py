@@ -5,7 +5,8 @@ import pytest
 
 from tests.support import ROOT
 
-FULL_ONLY = [ROOT / "tests" / name for name in ("faults", "hosted", "page", "relay", "server")]
+_FOLDERS = ("faults", "hooks", "hosted", "page", "relay", "release", "resume", "server")
+FULL_ONLY = [ROOT / "tests" / name for name in _FOLDERS]
 
 on = False
 

@@ -100,6 +100,7 @@ def test_a_fork_does_not_repeat_its_parent(client, save):
 
 
 @pytest.mark.anyio
+@pytest.mark.slow
 async def test_twenty_sessions_save_at_once(home, server, tmp_path):
     async with onward.AsyncClient(home=home.folder, relay=server.url) as client:
         link = (await client.save({"objective": "Ship"})).url

@@ -261,6 +261,7 @@ def test_ordinary_code_stays(text):
 
 
 @given(st.text(), st.text(), st.binary(min_size=32, max_size=32))
+@pytest.mark.slow
 def test_a_link_key_goes_whatever_surrounds_it(before, after, secret):
     url = Link("https://relay.example.org", Keys("owner", secret)).url
     assert url[-52:] not in redact(f"{before}{url} {after}")[0]

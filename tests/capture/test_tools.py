@@ -1,6 +1,7 @@
 import pytest
 
 import onward
+from onward.capture import choosing
 from onward.tools.table import tools_on
 from tests.capture.formats import TOKEN, Claude, Codex, keep, texts
 from tests.mcp_agent import stdio_agent
@@ -106,3 +107,10 @@ def test_a_relay_never_offers_to_read_its_own_transcripts(surface):
     assert tools
     assert "capture_handoff" not in tools
     assert not any("captureFrom" in tool.input_schema["properties"] for tool in tools.values())
+
+
+def test_a_first_call_waits_for_the_program_to_write_its_transcript(user, project, monkeypatch):
+    log = Claude(project).user("Keep the flags").tool("mcp__onward__stage_handoff", {}, None)
+    written = []
+    monkeypatch.setattr("time.sleep", lambda _: written.append(keep(user, "claude", log, 100)))
+    assert [choosing.calling(project, "claude", "stage_handoff").path] == written

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.channels.support import assert_private, mistyped, running, wrong
 from tests.support import Home, Server
 from tests.terminal import at_terminal
@@ -74,6 +76,7 @@ def test_the_gate_holds_a_code_and_a_link_until_a_person_approves(alice, bob):
         assert receiver.communicate()[0] == alice.run("link", link, "--view").stdout
 
 
+@pytest.mark.slow
 def test_keys_outlast_an_outage_unless_closing_is_forced(tmp_path, device, monkeypatch):
     with Server(tmp_path / "brief") as brief:
         device("alice", brief.url).channel_open()

@@ -23,6 +23,7 @@ def test_peek_after_and_how_far_the_peer_has_read(ann, ben):
     assert ann.channel_send("four").peer_read == 3
 
 
+@pytest.mark.slow
 def test_a_backlog_pages_and_any_part_can_be_read_again(ann, ben):
     pair(ann, ben)
     sent = [f"message {number}" for number in range(1, 131)]

@@ -165,6 +165,7 @@ def test_two_agents_of_one_home_pair_with_no_server(device):
     assert texts(both.channel_fetch(name=opened.name)) == ["next door"]
 
 
+@pytest.mark.slow
 def test_a_public_relay_counts_a_channel_once_and_shows_its_cap(device, tmp_path):
     with Server(tmp_path / "public", "--max-ttl", "30d", ONWARD_LIMITS="public") as public:
         ann, ben = device("ann", public.url), device("ben", public.url)

@@ -13,6 +13,7 @@ SCRIPTS = "שלום مرحبا 你好 नमस्ते 👩‍👩‍👧 e\u0
 NOTE = f"# {SCRIPTS}\n\n## Next steps\n- [ ] Go\n"
 
 
+@pytest.mark.slow
 def test_each_way_that_a_link_fails_has_its_own_message(alice, bob, server):
     link = alice.save("# Plan")
     revoked = alice.save("# Plan")

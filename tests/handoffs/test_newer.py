@@ -62,6 +62,7 @@ def assert_state(client, link, expected):
 
 @settings(max_examples=15)
 @given(state=states())
+@pytest.mark.slow
 def test_unknown_data_survives_every_path(client, server, tmp_path_factory, state):
     state, folder = copy.deepcopy(state), tmp_path_factory.mktemp("newer")
     link = newer.write(server, state)

@@ -175,6 +175,7 @@ async def test_a_fold_of_another_version_is_made_anew(team):
     assert (await team.bo.space()).task(task_id).to == "Muse"
 
 
+@pytest.mark.slow
 async def test_a_stuck_spaces_codes_are_read_with_a_warning_and_never_written_to(team, line):
     code = (await team.atlas.stage_handoff(objective="Ship", space="Launch"))["code"]
     di = Tools(team.di.device.acting_as("mcp", "Nova"))

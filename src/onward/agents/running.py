@@ -32,6 +32,7 @@ class Launch(NamedTuple):
     """`briefing` names the folder that the prompt names, by which the session is recognised.
 
     `variables` take the place of this process's. `stdout` takes a headless program's output.
+    `on_screen` says that this process's own output is a terminal.
     """
 
     program: TerminalProgram
@@ -42,6 +43,7 @@ class Launch(NamedTuple):
     options: transcripts.Options = transcripts.USUAL
     variables: Mapping[str, str] | None = None
     stdout: IO[Any] | None = None
+    on_screen: bool = False
 
 
 class Ended(NamedTuple):
@@ -127,7 +129,7 @@ def _start(
     if launch.headless:
         tap = stack.enter_context(Tap.on_errors())
         streams = {"stdin": subprocess.DEVNULL, "stdout": launch.stdout, "stderr": tap.inlet}
-    elif launch.program.shows_limit_only_on_screen and sys.platform != "win32" and os.isatty(1):
+    elif launch.program.shows_limit_only_on_screen and sys.platform != "win32" and launch.on_screen:
         tap = stack.enter_context(Tap.on_screen())
         streams = {"stdout": tap.inlet}
     command = launch.command if launch.headless else launch.program.stoppable(launch.command)

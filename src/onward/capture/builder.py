@@ -77,7 +77,7 @@ def build(
         "stop": {"hop": hops.hop_id(1), **stop},
         "tasks": _numbered(hops.TASK, state["tasks"]) + _numbered(hops.UNFINISHED, unfinished),
         "openQuestions": _numbered(
-            hops.QUESTION, [{"text": ended.question}] * bool(ended.question)
+            hops.QUESTION, [{"text": ended.question}] if ended.question else []
         ),
         "requests": _numbered(hops.REQUEST, requests),
         "files": _numbered(hops.FILE, state["files"]),

@@ -2,6 +2,7 @@
 
 import heapq
 import os
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -25,6 +26,8 @@ _OWN_SESSION = {
 }
 # A session that is calling a tool has written to its transcript about this lately.
 _ACTIVE_SECONDS = 600
+# Copilot CLI can make its first call before it has written anything.
+_WRITING_SECONDS = 3
 
 
 def find_transcripts(folder: Path, agent: str | None = None) -> Iterator[Transcript]:
@@ -73,12 +76,9 @@ def named(folder: Path, agent: str | None, session: str) -> Transcript:
 
 def calling(folder: Path, agent: str, tool: str) -> Transcript:
     """The session that is calling `tool` now: its transcript ends in that call, unanswered."""
-    active: list[Transcript] = []
-    for transcript in find_transcripts(folder, agent):
-        if active and active[0].updated - transcript.updated > _ACTIVE_SECONDS:
-            break
-        if all(each.session != transcript.session or not each.session for each in active):
-            active.append(transcript)
+    deadline = time.monotonic() + _WRITING_SECONDS
+    while not any(map(opening, active := _active(folder, agent))) and time.monotonic() < deadline:
+        time.sleep(0.1)
     if not active:
         raise none_found(folder, agent)
     callers = [each for each in active if _is_calling(each, tool)] if active[1:] else active
@@ -90,6 +90,16 @@ def calling(folder: Path, agent: str, tool: str) -> Transcript:
             "Several sessions are at work in this folder; any could be yours.", callers
         )
     return callers[0]
+
+
+def _active(folder: Path, agent: str) -> list[Transcript]:
+    active: list[Transcript] = []
+    for transcript in find_transcripts(folder, agent):
+        if active and active[0].updated - transcript.updated > _ACTIVE_SECONDS:
+            break
+        if all(each.session != transcript.session or not each.session for each in active):
+            active.append(transcript)
+    return active
 
 
 def events_of(transcript: Transcript) -> Iterator[Event]:

@@ -185,7 +185,7 @@ class Source(ExitStack):
         """The index of the conversation to read. People see them numbered, newest first."""
         ordered = sorted(conversations, key=lambda each: -each.updated)
         if not ordered:
-            which = " that can be read" * bool(self.skipped.total())
+            which = " that can be read" if self.skipped.total() else ""
             raise Refusal(
                 "empty_transcript", f"This file holds no conversation{which}. Give another."
             )

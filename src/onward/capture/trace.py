@@ -43,10 +43,13 @@ class Trace:
 
     def render(self, live: Iterable[Hashable], findings: list[Finding]) -> bytes:
         turns, earlier = set(live), self._count - len(self._entries)
-        blocks = ["# Trace", *[f"{earlier:,} earlier steps are left out."] * (earlier > 0)]
+        blocks = ["# Trace"]
+        if earlier:
+            blocks.append(f"{earlier:,} earlier steps are left out.")
         for turn, who, text in self._entries:
             if turn in turns:
                 entry, removed = redact(f"**{who}** {text.strip()}".rstrip(), NAME)
                 findings += removed
-                blocks.append(entry[:MAX_ENTRY_CHARS] + "…" * (len(entry) > MAX_ENTRY_CHARS))
+                is_long = len(entry) > MAX_ENTRY_CHARS
+                blocks.append(entry[:MAX_ENTRY_CHARS] + "…" if is_long else entry)
         return ("\n\n".join(blocks) + "\n").encode()

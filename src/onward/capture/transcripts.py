@@ -166,11 +166,12 @@ def _capture(source: Source, found: Format, options: Options) -> Capture:
     session, secrets = turns.session(), list[Finding]()
     state, entries = build(session, found.title, source.long, secrets, options.conversation)
     damaged, unknown = source.skipped["damaged"], source.skipped["unknown"]
-    skipped = " and ".join(
-        [counted(damaged, "damaged record")] * (damaged > 0)
-        + [f"{counted(unknown, 'record')} of an unknown kind"] * (unknown > 0)
-        + [source.unread] * bool(source.unread)
-    )
+    losses = [
+        counted(damaged, "damaged record") if damaged else "",
+        f"{counted(unknown, 'record')} of an unknown kind" if unknown else "",
+        source.unread,
+    ]
+    skipped = " and ".join(filter(None, losses))
     if not state:
         raise Refusal(
             "empty_transcript",

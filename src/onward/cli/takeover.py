@@ -11,6 +11,7 @@ from onward.actions import captures
 from onward.agents import briefings, running
 from onward.agents.briefings import Briefing, Start
 from onward.cli.output import Output, say, show, wants_json
+from onward.cli.terminal import is_terminal
 from onward.client.device import Device
 from onward.core.refusal import Refusal
 from onward.core.state import Json
@@ -41,6 +42,7 @@ async def in_turn(
             start.headless,
             captures.options(device),
             stdout=sys.stderr if wants_json() else None,
+            on_screen=is_terminal(sys.stdout),
         )
         ended = await _run(launch)
         runs.append({"agent": start.agent.name, "command": command, "file": str(file)})
@@ -101,7 +103,7 @@ def _agrees(title: str) -> bool:
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         say(f"Press Enter for {title} to take over, or Ctrl-C to stop here.")
-        return sys.stdin.readline().lower() not in ("", "n\n", "no\n", "q\n")
+        return sys.stdin.readline().lower().replace(" ", "") in ("\n", "y\n", "yes\n")
     except KeyboardInterrupt:
         return False
     finally:

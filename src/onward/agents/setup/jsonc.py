@@ -63,7 +63,8 @@ def _descend(tokens: list[re.Match[str]], path: Sequence[str]) -> tuple[int, int
 def put(text: str, path: Sequence[str], value: Any) -> str:
     newline = "\r\n" if "\r\n" in text else "\n"
     if not (tokens := _tokens(text)):
-        return put(f"{text}{newline * bool(text.strip())}{{}}{newline}", path, value)
+        before = text + newline if text.strip() else text
+        return put(f"{before}{{}}{newline}", path, value)
     depth, opening, member = _descend(tokens, path)
     for name in reversed(path[depth + 1 :]):
         value = {name: value}

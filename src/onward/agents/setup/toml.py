@@ -21,7 +21,7 @@ def put(text: str, path: Sequence[str], value: Any) -> str:
     if path[depth] not in table and isinstance(value, dict):
         # At the end, since among its siblings it could part a comment from the table below.
         alone = tomlkit.dumps(_nested(path, value))
-        appended = text + "\n" * bool(text) + alone
+        appended = f"{text}\n{alone}" if text else alone
         with contextlib.suppress(tomllib.TOMLDecodeError):
             load(appended)
             return appended

@@ -108,7 +108,7 @@ def _mentioned(entries: Sequence[Entry], known: Collection[str]) -> Iterator[Off
     for index, path in enumerate(best):
         folder, name = posixpath.split(path)
         (names := by_folder.setdefault(folder, [])).append(name)
-        text = bullet(f"{folder}/: " * bool(folder) + ", ".join(sorted(names)))
+        text = bullet((f"{folder}/: " if folder else "") + ", ".join(sorted(names)))
         rank = (ranks.MAP if index < _LEADS // 3 else ranks.BACKGROUND) + index / _LEADS
         is_last = all(posixpath.dirname(later) != folder for later in best[index + 1 :])
         yield Offer(rank, "mentioned", (order[folder],), text, is_last, _SHARE)
