@@ -103,6 +103,7 @@ if __name__ == "__main__":
         scenes.gates,
         scenes.lives,
         scenes.secrets,
+        scenes.extras,
         logs,
     ):
         for case in make():

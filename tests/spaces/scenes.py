@@ -64,6 +64,7 @@ class Scene:
 
     def __init__(self, name, cast=True):
         self.state, self.time, self.count = fold.State(), 1_000_000, 0
+        self.format = 1
         self.case = {"name": name, "events": []}
         if cast:
             self.create()
@@ -73,18 +74,18 @@ class Scene:
             if name != "the cast":
                 self.case = {"name": name, "after": "the cast", "events": []}
 
-    def raw(self, who, event, outcome):
+    def raw(self, who, event, outcome, extra=None):
         signer, _, origin = who.partition("@")
         origin = origin or ("mcp" if signer in ("Atlas", "Muse", "Echo") else "human")
-        signed = fold.Signed(self.time, key_of(signer).public, origin, event)
+        signed = fold.Signed(self.time, key_of(signer).public, origin, event, extra, self.format)
         assert (got := fold.apply(self.state, signed)) == outcome, (self.case["name"], event, got)
         self.case["events"].append(signed._asdict() | {"outcome": outcome})
         return self
 
-    def do(self, who, kind, outcome="ok", /, **fields):
+    def do(self, who, kind, outcome="ok", /, extra=None, **fields):
         self.count += 1
         base = {"task": TASK} | DEFAULTS[kind] if kind in DEFAULTS else {}
-        return self.raw(who, {"type": kind, "id": str(self.count)} | base | fields, outcome)
+        return self.raw(who, {"type": kind, "id": str(self.count)} | base | fields, outcome, extra)
 
     def wait(self, seconds):
         self.time += round(seconds * 1000)
@@ -291,3 +292,24 @@ def secrets():
         ("changed", url[:-9] + "7" + url[-8:]),
     ):
         yield {"name": f"an invitation, {name}", "invitation": text, "error": "invalid_invitation"}
+
+
+def extras():
+    pointer = {"secret": SECRET, "version": 1, "seal": "0" * 8, "title": "The work"}
+    work = {"handoff": pointer}
+    s = Scene("a checkpoint and a result carry a handoff").claimed()
+    s.do("Muse", "checkpoint", extra=work).do("Muse", "checkpoint", extra={"released": True})
+    yield s.do("Muse", "return", extra={"handoff": pointer | {"version": 2.0}}).ends("returned")
+    s = Scene("extra data that does not fit is ignored").claimed()
+    for number, odd in enumerate([SECRET, pointer | {"seal": "x"}, pointer | {"more": 1}, None]):
+        s.do("Muse", "checkpoint", progress=str(number), extra={"handoff": odd, "released": 1})
+    yield s.do("Muse", "return", extra={"question": "yes", "released": True}).ends("returned")
+    s = Scene("a challenge replies to a question").claimed()
+    s.do("Muse", "return", extra=work | {"question": True})
+    yield s.do("Atlas", "challenge").ends("open")
+    s = Scene("in format 1 a released claim runs on").claimed()
+    yield s.do("Muse", "checkpoint", extra={"released": True}).ends("claimed")
+    s = Scene("in format 2 a release ends the claim").claimed()
+    s.format = 2
+    s.do("Muse", "checkpoint", extra={"released": True}).do("Echo", "claim")
+    yield s.do("Muse", "return", "late", extra=work).ends("claimed")

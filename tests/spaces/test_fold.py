@@ -28,6 +28,7 @@ def test_events_fold_to_the_stated_outcomes_and_state(case):
     for each in earlier + case["events"]:
         before = copy.deepcopy(state)
         signed = fold.Signed(each["time"], each["key"], each["origin"], each["event"])
+        signed = signed._replace(extra=each.get("extra"), format=each.get("format", 1))
         assert fold.apply(state, signed) == each["outcome"]
         assert (state == before) == (each["outcome"] not in ("ok", "late"))
     assert to_builtins(state) == case["state"]

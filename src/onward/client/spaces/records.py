@@ -18,7 +18,7 @@ from onward.core.space.tasks import FINISHED
 T = TypeVar("T")
 
 # Raise this whenever the fold, or what it keeps, changes. A fold of another version is made anew.
-FOLD_VERSION = 2
+FOLD_VERSION = 3
 POSITION = "space/position"
 
 _TABLES = ("live", "finished", "handoff", "done", "link")

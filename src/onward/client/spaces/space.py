@@ -129,6 +129,7 @@ class Space(Follower):
             raise Refusal("too_large", "This is too large for a space. Save it as a handoff.")
         key, origin = signer.actor.public.hex(), signer.actor.origin
         signed = fold.Signed(self.now, key, origin, decode_json(body))
+        signed = signed._replace(format=self.position.cursor.format)
         fold.judge(self.state, signed, well_formed(signed.event))
         return body
 

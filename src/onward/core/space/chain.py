@@ -116,7 +116,8 @@ def take(state: fold.State, cursor: Cursor, opened: Opened) -> tuple[Cursor, str
     cursor = replace(cursor, parent=entry.hash, gap=cursor.gap and signer is None)
     if not opened.readable:
         return unread("unreadable"), "skipped"
-    outcome = fold.apply(state, fold.Signed(entry.time, opened.key, entry.head.origin, opened.body))
+    signed = fold.Signed(entry.time, opened.key, entry.head.origin, opened.body)
+    outcome = fold.apply(state, signed._replace(extra=opened.extra, format=cursor.format))
     if outcome != "invalid_input":
         return cursor, outcome
     if not state.space.name and opening(opened).format > FORMAT:

@@ -20,6 +20,7 @@ from onward.core.space.model import (
 )
 from onward.core.space.rules import ruling
 from onward.core.space.tasks import LIFE, added, at, next_steps, phase, released, roles, routed
+from onward.core.state import Json
 
 
 class Act(NamedTuple):
@@ -28,6 +29,8 @@ class Act(NamedTuple):
     member: Member
     badge: str
     time: int
+    extra: Json
+    format: int
 
     @property
     def stamp(self) -> tuple[str, str, int]:
@@ -93,11 +96,14 @@ def _effect(space: Roster, task: Task, event: events.Step, act: Act) -> Task:
             return _checkpoint(replace(task, until=renewed_until), event, act)
         case events.Return():
             _check_evidence(task, event)
-            fields = (*act.stamp, event.summary, event.output, event.evidence, event.runs)
+            said = ("summary", "output", "evidence", "runs")
+            fields = {each: getattr(event, each) for each in said}
+            fields |= events.carried(act.extra, "question")
             if task.holder != name:
-                return added(replace(task, lapsed=others_lapsed), "late", LateResult(*fields))
+                late = LateResult(*act.stamp, **fields)
+                return added(replace(task, lapsed=others_lapsed), "late", late)
             number = task.results[-1].number + 1 if task.results else 1
-            return added(task, "results", Result(*fields, number))
+            return added(task, "results", Result(*act.stamp, **fields, number=number))
         case events.Accept() | events.Challenge() | events.Verify():
             return _review(task, event, act)
         case events.Deadline():
@@ -113,11 +119,15 @@ def _effect(space: Roster, task: Task, event: events.Step, act: Act) -> Task:
 
 
 def _checkpoint(task: Task, event: events.Checkpoint, act: Act) -> Task:
-    new = Progress(
-        *act.stamp, event.progress, event.decisions, event.files_touched, event.next_steps
-    )
-    if task.checkpoints and replace(task.checkpoints[-1], badge=new.badge, time=new.time) == new:
-        return task
+    said = (event.progress, event.decisions, event.files_touched, event.next_steps)
+    for last in task.checkpoints[-1:]:
+        repeated = (last.progress, last.decisions, last.files_touched, last.next_steps) == said
+        if repeated and last.by == act.member.name:
+            return task
+    new = Progress(*act.stamp, *said, **events.carried(act.extra, "released"))
+    # In format 1 the claim runs on, as the first release takes it to.
+    if new.released and act.format > events.FORMAT:
+        task = replace(task, until=act.time)
     return added(task, "checkpoints", new)
 
 

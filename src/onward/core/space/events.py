@@ -4,6 +4,7 @@ The shapes are closed, so that no client keeps a field that another drops. Data 
 ignore goes in `extra`, in the entry's head.
 """
 
+import contextlib
 import os
 from typing import Annotated, Any, Literal
 
@@ -253,6 +254,14 @@ def link_secret(event: Event) -> str:
         case Ask(packet=Packet(handoff=Pointer(secret=secret))):
             return secret
     return ""
+
+
+def carried(extra: Json, flag: str) -> Json:
+    """What a checkpoint's or a result's record keeps of `extra`. What does not fit is ignored."""
+    kept: Json = {flag: True} if extra.get(flag) is True else {}
+    with contextlib.suppress(msgspec.ValidationError, RecursionError):
+        kept["handoff"] = msgspec.convert(_whole_numbers(extra.get("handoff")), Pointer)
+    return kept
 
 
 def schema() -> Json:

@@ -15,6 +15,7 @@ from onward.core.space import effects, events, members, tasks
 from onward.core.space.effects import Act
 from onward.core.space.events import Event, well_formed
 from onward.core.space.model import Roster, SharedHandoff, Task
+from onward.core.state import Json
 
 KIND = "space"
 
@@ -30,12 +31,14 @@ class State:
 
 
 class Signed(NamedTuple):
-    """An entry's stamp, its author's key and origin, and its body."""
+    """An entry's stamp, its author's key and origin, its body and `extra`, and its log's format."""
 
     time: int
     key: str
     origin: str
     event: Any
+    extra: Json | None = None
+    format: int = events.FORMAT
 
 
 class Change(NamedTuple):
@@ -102,12 +105,13 @@ def _act(space: Roster, signed: Signed, event: Event) -> Act:
     if signer is None:
         raise Refusal("not_a_member", "This key is no member's. Ask for an invitation.")
     in_person = signer.kind == "person" and signed.origin == "human"
+    entry = signed.time, signed.extra or {}, signed.format
     if not event.signed_for:
-        return Act(signer, "human written" if in_person else "agent generated", signed.time)
+        return Act(signer, "human written" if in_person else "agent generated", *entry)
     agent = space.named(event.signed_for)
     if not (in_person and agent and agent.keys and agent.owner == signer.name):
         raise Refusal("not_allowed", "Only an agent's owner can sign for it. Ask them.")
-    return Act(agent, "human approved", signed.time)
+    return Act(agent, "human approved", *entry)
 
 
 def _shared(state: State, event: events.Share | events.Unshare, act: Act) -> SharedHandoff:

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import UNSET, UnsetType, field
 
 from onward.core.entry import fingerprint
-from onward.core.space.events import Evidence, Packet, Rule, Run
+from onward.core.space.events import Evidence, Packet, Pointer, Rule, Run
 
 
 class Record(msgspec.Struct, frozen=True, rename="camel"):
@@ -102,20 +102,28 @@ class Decision(Stamped, frozen=True):
 
 
 class Progress(Stamped, frozen=True):
+    """`handoff` has the work so far. `released`: its holder has stopped working."""
+
     progress: str
     decisions: list[str]
     files_touched: list[str]
     next_steps: list[str]
+    handoff: Pointer | UnsetType = UNSET
+    released: bool | UnsetType = UNSET
 
 
-class LateResult(Stamped, frozen=True):
+class LateResult(Stamped, frozen=True, kw_only=True):
+    """`handoff` has the changes. `question`: the summary is one, and a challenge replies."""
+
     summary: str
     output: str
     evidence: list[Evidence]
     runs: list[Run]
+    handoff: Pointer | UnsetType = UNSET
+    question: bool | UnsetType = UNSET
 
 
-class Result(LateResult, frozen=True):
+class Result(LateResult, frozen=True, kw_only=True):
     number: int
     verified: list[int] = []
 

@@ -109,6 +109,11 @@ def next_steps(space: Roster, task: Task, member: Member, in_person: bool) -> li
     return [step for step, state, role, _ in LIFE if state == task.state and role in mine]
 
 
+def is_question(task: Task) -> bool:
+    """Whether what came back is a question, which a challenge replies to."""
+    return task.state == "returned" and bool(task.results[-1].question)
+
+
 def evidence_levels(task: Task) -> list[str]:
     """Each criterion of the latest result: claimed, recorded or verified."""
     if not task.results:

@@ -152,27 +152,31 @@ class Viewer(NamedTuple):
         row: Json = self._envelope(task) | {"next": steps}
         if row.get("hidden"):
             return row
-        packet, criteria = to_builtins(task.packet), task.packet.done_when
-        if pointer := packet.get("handoff"):
-            link = Link(self.relay, Keys.from_text(pointer.pop("secret")).at("view"))
-            packet["handoff"] = {"link": link.url} | pointer
+        criteria, linked = task.packet.done_when, self._linked
         sections = {
-            "packet": packet,
+            "packet": linked(to_builtins(task.packet)),
             "claimSeconds": task.claim_seconds,
-            "checkpoint": task.checkpoints and _dated(task.checkpoints[-1]),
-            "result": task.results and _result(task.results[-1], criteria),
+            "checkpoint": task.checkpoints and linked(_dated(task.checkpoints[-1])),
+            "result": task.results and linked(_result(task.results[-1], criteria)),
             "criteria": [
                 {"criterion": text, "status": level}
                 for text, level in zip(criteria, tasks.evidence_levels(task), strict=False)
             ],
             "reviews": [_review(each) for each in task.reviews],
-            "lateResults": [_result(each, criteria) for each in task.late],
-            "earlierCheckpoints": [_dated(each) for each in task.checkpoints[:-1]],
+            "lateResults": [linked(_result(each, criteria)) for each in task.late],
+            "earlierCheckpoints": [_dated(each, handoff="") for each in task.checkpoints[:-1]],
             "route": [_dated(each) for each in task.route],
         }
         if reason := _latest_reason(task, row["state"]):
             row["reason"] = reason
         return row | {name: value for name, value in sections.items() if value}
+
+    def _linked(self, record: Json) -> Json:
+        """With a view link in the place of its handoff's secret."""
+        if pointer := record.get("handoff"):
+            link = Link(self.relay, Keys.from_text(pointer.pop("secret")).at("view"))
+            record["handoff"] = {"link": link.url} | pointer
+        return record
 
     def _envelope(self, task: Task) -> Json:
         row = standing(self.space, task) | {"from": task.asker, "to": task.to, "badge": task.badge}

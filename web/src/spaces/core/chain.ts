@@ -106,7 +106,8 @@ export function take(state: State, before: Cursor, opened: Opened): [Cursor, str
   if (entry.head.parent !== cursor.parent) return [cursor.gap ? unread("lost") : cursor, "skipped"];
   cursor = { ...cursor, parent: entry.hash, gap: cursor.gap && !signer };
   if (!opened.readable) return [unread("unreadable"), "skipped"];
-  const outcome = apply(state, { time, key, origin: entry.head.origin, event: opened.body });
+  const signed = { time, key, origin: entry.head.origin, event: opened.body };
+  const outcome = apply(state, { ...signed, extra: extraOf(opened), format: cursor.format });
   if (outcome !== "invalid_input") return [cursor, outcome];
   if (!state.space && opening(opened).format > FORMAT) {
     return [{ ...cursor, format: NEWEST_FORMAT + 1 }, outcome];

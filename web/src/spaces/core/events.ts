@@ -106,3 +106,12 @@ export function wellFormed(value: unknown): Json {
   if (fault) throw invalid("this step", [fault]);
   return value as Json;
 }
+
+const POINTER = resolved(schema.$defs.Pointer);
+
+/** What a checkpoint's or a result's record keeps of `extra`. What does not fit is ignored. */
+export function carried(extra: Json, flag: string): Json {
+  const { handoff } = extra;
+  const fits = isObject(handoff) && !faults(handoff, POINTER, "").length;
+  return { ...(fits && { handoff }), ...(extra[flag] === true && { [flag]: true }) };
+}

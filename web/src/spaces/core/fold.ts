@@ -5,7 +5,7 @@
  * or breaks a rule changes nothing.
  */
 
-import { FINISHED } from "spec/constants/spaces.ts";
+import { FINISHED, FORMAT } from "spec/constants/spaces.ts";
 import { Refusal } from "../../core/refusal.ts";
 import type { Json } from "../../core/text.ts";
 import { type Member, type Roster, type Stamped, type Task, wellFormed } from "./events.ts";
@@ -29,12 +29,14 @@ export interface State {
   done: Map<string, string>;
 }
 
-/** An entry's stamp, its author's key and origin, and its body. */
+/** An entry's stamp, its author's key and origin, its body and `extra`, and its log's format. */
 export interface Signed {
   time: number;
   key: string;
   origin: string;
   event: unknown;
+  extra?: Json;
+  format?: number;
 }
 
 interface Change {
@@ -108,18 +110,20 @@ export function judge(state: State, signed: Signed): Change {
 }
 
 /** The badge follows from the signature, and from nothing that an event says of itself. */
-function actOf(space: Roster, { key, origin, time }: Signed, event: Json): Act {
+function actOf(space: Roster, signed: Signed, event: Json): Act {
+  const { key, origin, time } = signed;
+  const entry = { event, time, extra: signed.extra ?? {}, format: signed.format ?? FORMAT };
   const signer = members.holding(space, key);
   if (!signer) throw new Refusal("not_a_member", "This key is no member's. Ask for an invitation.");
   const inPerson = signer.kind === "person" && origin === "human";
   if (!("for" in event)) {
-    return { event, member: signer, badge: inPerson ? "human written" : "agent generated", time };
+    return { ...entry, member: signer, badge: inPerson ? "human written" : "agent generated" };
   }
   const agent = members.named(space, event.for);
   if (!inPerson || !agent?.keys.length || agent.owner !== signer.name) {
     throw new Refusal("not_allowed", "Only an agent's owner can sign for it. Ask them.");
   }
-  return { event, member: agent, badge: "human approved", time };
+  return { ...entry, member: agent, badge: "human approved" };
 }
 
 function shared(space: Roster, old: Stamped | undefined, act: Act): Stamped {

@@ -66,6 +66,11 @@ export function awaitingApproval(space: Roster, task: Task): Member[] {
   return takers(space, task).filter((each) => ruling(space, task, each) === "ask");
 }
 
+/** Whether what came back is a question, which a challenge replies to. */
+export function isQuestion(task: Task): boolean {
+  return task.state === "returned" && Boolean(task.results.at(-1)!.question);
+}
+
 /** Each criterion of a result: claimed, recorded or verified. */
 export function standing(task: Task, result = task.results.at(-1)): string[] {
   if (!result) return [];

@@ -1,10 +1,17 @@
 /** What each step does to a task. A refused step changes nothing. */
 
-import { ANYONE, LIFE, MAX_PACKET_BYTES } from "spec/constants/spaces.ts";
+import { ANYONE, FORMAT, LIFE, MAX_PACKET_BYTES } from "spec/constants/spaces.ts";
 import { utf8 } from "../../core/bytes.ts";
 import { Refusal } from "../../core/refusal.ts";
 import { grouped, type Json, only, same, unique } from "../../core/text.ts";
-import type { Member, Packet, Roster, Stamped, Task } from "./events.ts";
+import {
+  carried,
+  type Member,
+  type Packet,
+  type Roster,
+  type Stamped,
+  type Task,
+} from "./events.ts";
 import { added, at, phase, released, roles, routed } from "./life.ts";
 import { named } from "./members.ts";
 import { ruling } from "./rules.ts";
@@ -17,6 +24,8 @@ export interface Act {
   member: Member;
   badge: string;
   time: number;
+  extra: Json;
+  format: number;
 }
 
 export function stamped({ event, member, badge, time }: Act, ...fields: string[]): Stamped {
@@ -79,7 +88,12 @@ const EFFECTS: Record<string, (task: Task, act: Act, space: Roster) => Task> = {
   checkpoint(task, act) {
     const [fresh, last] = [stamped(act, ...PROGRESS), task.checkpoints.at(-1)];
     const repeats = last && ["by", ...PROGRESS].every((name) => same(last[name], fresh[name]));
-    return repeats ? renewed(task, act) : added(renewed(task, act), "checkpoints", fresh);
+    if (repeats) return renewed(task, act);
+    const kept = carried(act.extra, "released");
+    // In format 1 the claim runs on, as the first release takes it to.
+    const ends = kept.released && act.format > FORMAT;
+    const held = ends ? { ...task, until: act.time } : renewed(task, act);
+    return added(held, "checkpoints", { ...fresh, ...kept });
   },
   return(task, act) {
     const number = (task.results.at(-1)?.number ?? 0) + 1;
@@ -125,7 +139,8 @@ function resultOf(task: Task, act: Act): Stamped {
         "for every done-when criterion, even to say that it is not met.",
     );
   }
-  return stamped(act, "summary", "output", "evidence", "runs");
+  const said = stamped(act, "summary", "output", "evidence", "runs");
+  return { ...said, ...carried(act.extra, "question") };
 }
 
 function checkCriteria(task: Task, indexes: number[], runs: Json[]): void {
