@@ -12,11 +12,12 @@ from deno import find_deno_bin
 from playwright.sync_api import expect, sync_playwright
 
 import hatch_build
+from tests.page.network import Network
 from tests.programs import find
 from tests.quick import leave_to_the_full_run
 from tests.support import ROOT
 
-__all__ = ["browsers", "built_page", "new_tab", "tab"]
+__all__ = ["browsers", "built_page", "network", "new_tab", "tab"]
 
 # Milliseconds. Only a failing test waits this long.
 PATIENCE = 90_000
@@ -76,6 +77,7 @@ class Tab:
         self.context = context
         self.page = context.new_page()
         self.page.set_default_timeout(PATIENCE)
+        self.network = Network(self.page)
         self.requests = []
         self.errors = []
         self.page.on("request", lambda request: self.requests.append(request))
@@ -93,7 +95,10 @@ class Tab:
 
     def another(self):
         """A second tab on the same device."""
-        return Tab(self.context)
+        other = Tab(self.context)
+        if self.network.is_bad:
+            other.network.bad()
+        return other
 
     def call(self, name, **arguments):
         self.page.wait_for_function(
@@ -165,12 +170,20 @@ def browsers(built_page):
 
 
 @pytest.fixture
-def new_tab(browsers):
+def network(request):
+    """Either "good" or "bad". A test that is marked `journey` runs with each."""
+    return getattr(request, "param", "bad" if request.config.option.bad_network else "good")
+
+
+@pytest.fixture
+def new_tab(network, browsers):
     """Each call is another device. A script error or a CSP violation fails the test."""
     tabs = []
 
     def new(webmcp=True, **options):
         tabs.append(Tab(browsers(webmcp).new_context(**options)))
+        if network == "bad":
+            tabs[-1].network.bad()
         return tabs[-1]
 
     yield new

@@ -30,11 +30,18 @@ settings.load_profile("quick")
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="the quick tests only; implies --fork")
     parser.addoption("--fork", action="store_true", help="fork each `onward` from a loaded one")
+    parser.addoption("--bad-network", action="store_true", help="slow and lost replies in each tab")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: takes seconds of CPU, so --quick leaves it out")
+    config.addinivalue_line("markers", "journey: runs again with slow and lost replies in each tab")
     quick.on = config.option.quick
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("journey"):
+        metafunc.parametrize("network", ["good", "bad"], indirect=True)
 
 
 def pytest_ignore_collect(collection_path):

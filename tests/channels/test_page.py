@@ -1,5 +1,6 @@
 """Chromium with Python, and with another Chromium."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.channels.support import Rows, assert_private, mistyped, running, texts, wrong
@@ -63,6 +64,7 @@ def test_the_page_opens_and_python_joins_while_it_is_closed(new_tab, device, pro
     assert_private(proxy.traffic(), code, "answered in the page", "arrives live")
 
 
+@pytest.mark.journey
 def test_python_opens_and_the_page_joins_by_the_link(tab, ann):
     opened = ann.channel_open()
     tab.open(opened.link)

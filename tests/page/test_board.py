@@ -57,6 +57,7 @@ def test_the_owner_decides_on_the_board(tab, server, ada, bo):
     assert b"Not that" not in server.stored_bytes()
 
 
+@pytest.mark.journey
 def test_a_person_joins_asks_and_reviews(tab, server, ada, bo):
     invitation = ada.invitation()
     tab.open(server.url).page.get_by_role("link", name="Spaces").click()

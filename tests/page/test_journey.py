@@ -20,6 +20,7 @@ def over_stdio(home, tool, **arguments):
     return aside(asyncio.run, call())
 
 
+@pytest.mark.journey
 def test_a_browser_agent_and_a_stdio_agent_advance_one_handoff(tab, server, alice, bob):
     link = created(tab, server)
     assert tab.page.url == link
@@ -50,6 +51,7 @@ def test_a_browser_agent_and_a_stdio_agent_advance_one_handoff(tab, server, alic
     assert all(each.url.startswith(server.url) for each in tab.requests)
 
 
+@pytest.mark.journey
 def test_the_form_does_the_same_without_webmcp(new_tab, server, alice):
     tab = new_tab(webmcp=False).open(server.url)
     tab.sees("No WebMCP in this browser")
@@ -211,10 +213,12 @@ def test_a_dropped_transcript_is_sent_to_the_command(tab, server):
         tab.click("Dismiss")
 
 
+@pytest.mark.journey
 def test_history_opens_compares_and_restores(tab, server):
     created(tab, server)
     contribute(tab, 1, op("add_constraint", "Ship by March"), op("set_summary", "Refunds too."))
     tab.go_to("History")
+    expect(tab.button("Open version 2")).to_be_visible()
     tab.click("Verify all")
     tab.sees("Every byte of every version holds")
     tab.click("Compare")
@@ -234,6 +238,7 @@ def test_history_opens_compares_and_restores(tab, server):
     assert history["versions"][0]["reasons"][0]["reason"] == "Restore version 1"
 
 
+@pytest.mark.journey
 def test_links_retention_and_revoking(new_tab, server, alice):
     owner = new_tab(permissions=["clipboard-read", "clipboard-write"])
     link = created(owner, server)

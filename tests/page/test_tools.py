@@ -136,6 +136,7 @@ def test_revoking_leaves_nothing_in_the_browser_that_gives_the_key(tab, server):
     assert again["reason"] == "missing_key"
 
 
+@pytest.mark.journey
 def test_the_gate_holds_writes_and_no_tool_lowers_it(tab, server):
     link = created(tab, server)
     switch = tab.page.get_by_role("switch")
