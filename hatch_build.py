@@ -21,6 +21,8 @@ ROOT = Path(__file__).parent
 WEB = ROOT / "web"
 STATIC = ROOT / "src" / "onward" / "server" / "static"
 MANIFEST = "manifest.json"
+# Modules of web/src/ui that load on demand, but that an address is known to need.
+SCREENS = ("home", "handoff")
 
 _STATIC_IMPORT = re.compile(r'(?:from|import)\s*"\./([\w.-]+\.js)"')
 
@@ -48,11 +50,13 @@ def build_page() -> None:
         script, style, icon = (_hashed(out / name) for name in ("main.js", "style.css", "icon.svg"))
         files = sorted(path.name for path in out.iterdir())
         preload = sorted(_imports(out, script))
+        screens = {name: _screen(out, name, preload) for name in SCREENS}
         for name in files:
             (out / f"{name}.gz").write_bytes(gzip.compress((out / name).read_bytes(), mtime=0))
             (out / f"{name}.gz").replace(STATIC / f"{name}.gz")
         names = {"script": script, "style": style, "icon": icon, "preload": preload, "files": files}
-        (out / MANIFEST).write_text(json.dumps({"sources": stamp, **names}, indent=2))
+        built = {"sources": stamp, **names, "screens": screens}
+        (out / MANIFEST).write_text(json.dumps(built, indent=2))
         (out / MANIFEST).replace(manifest)
     for path in STATIC.glob("*.gz"):
         if path.stem not in files:
@@ -80,6 +84,11 @@ def _hashed(path: Path) -> str:
 def _imports(folder: Path, name: str) -> set[str]:
     direct = set(_STATIC_IMPORT.findall((folder / name).read_text(encoding="utf-8")))
     return direct.union(*(_imports(folder, each) for each in direct))
+
+
+def _screen(folder: Path, name: str, loaded: list[str]) -> list[str]:
+    [entry] = (path.name for path in folder.glob(f"{name}-????????.js"))
+    return sorted({entry, *_imports(folder, entry)}.difference(loaded))
 
 
 class PageHook(BuildHookInterface):  # type: ignore[type-arg]

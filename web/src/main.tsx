@@ -4,14 +4,21 @@ import { TOOLS } from "./agent/tools.ts";
 import { drafts } from "./client/draft.ts";
 import { held } from "./client/gate.ts";
 import { App } from "./ui/app.tsx";
+import { guardDoubleClicks } from "./ui/double-click.ts";
+import { loadForOffline } from "./ui/features.tsx";
 import { followAddress } from "./ui/opening.ts";
 
 // An agent's edit must be in the text box before the next keystroke reads that box.
 options.debounceRendering = queueMicrotask.bind(globalThis);
 
+guardDoubleClicks();
 followAddress();
 document.getElementById("instructions")!.remove();
 render(<App />, document.body);
+
+for (const use of ["pointermove", "pointerdown", "keydown", "focusin", "wheel"]) {
+  addEventListener(use, loadForOffline, { once: true, passive: true });
+}
 
 let lifetime = new AbortController();
 offer(TOOLS, lifetime.signal);

@@ -100,6 +100,7 @@ class _Manifest(msgspec.Struct):
     icon: str
     preload: list[str]
     files: list[str]
+    screens: dict[str, list[str]]
 
 
 class _Built(NamedTuple):
@@ -114,12 +115,15 @@ def _built() -> _Built:
     return _Built(manifest, {name: (STATIC / f"{name}.gz").read_bytes() for name in manifest.files})
 
 
-def page(request: Request, instructions: str) -> Response:
-    """The shell, with `instructions` for whoever runs no JavaScript. It never quotes the path."""
+def page(request: Request, instructions: str, screen: str = "") -> Response:
+    """The shell, with `instructions` for whoever runs no JavaScript. It never quotes the path.
+
+    The browser fetches the modules of `screen` beside the script, which saves a round trip.
+    """
     config = config_of(request)
     instructions = instructions.format(relay=html.escape(public_url(request)))
     try:
-        head = _head(_built().manifest, _static_folder(request))
+        head = _head(_built().manifest, _static_folder(request), screen)
     except FileNotFoundError:
         head = ""
         instructions += "\n<p>This relay was installed without its page. Install Onward again.</p>"
@@ -137,12 +141,13 @@ def _static_folder(request: Request) -> str:
     return "../" * (inner.count("/") - 1) + "static"
 
 
-def _head(manifest: _Manifest, folder: str) -> str:
+def _head(manifest: _Manifest, folder: str, screen: str) -> str:
+    preload = manifest.preload + manifest.screens.get(screen, [])
     return "\n".join(
         [
             f'<link rel="icon" href="{folder}/{manifest.icon}">',
             f'<link rel="stylesheet" href="{folder}/{manifest.style}">',
-            *(f'<link rel="modulepreload" href="{folder}/{name}">' for name in manifest.preload),
+            *(f'<link rel="modulepreload" href="{folder}/{name}">' for name in preload),
             f'<script type="module" src="{folder}/{manifest.script}"></script>',
         ]
     )
@@ -153,12 +158,12 @@ def _if_hosting(request: Request, instructions: str) -> str:
 
 
 async def home(request: Request) -> Response:
-    return page(request, _HOME + _if_hosting(request, _HOME_MCP))
+    return page(request, _HOME + _if_hosting(request, _HOME_MCP), "home")
 
 
 async def handoff(request: Request) -> Response:
     """The same for every id, so it tells nobody whether a handoff exists."""
-    return page(request, _HANDOFF + _if_hosting(request, _HANDOFF_MCP) + _HANDOFF_END)
+    return page(request, _HANDOFF + _if_hosting(request, _HANDOFF_MCP) + _HANDOFF_END, "handoff")
 
 
 async def channel(request: Request) -> Response:

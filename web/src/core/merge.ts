@@ -1,6 +1,6 @@
 /** Two people's changes to one state, brought together. */
 
-import { diffArrays } from "diff";
+import { diffArrays } from "diff/lib/diff/array.js";
 import { ORDER } from "spec/constants/page.ts";
 import { conversationOf, partNumber } from "./conversation-parts.ts";
 import { byId, type Change, changesBetween } from "./diff.ts";

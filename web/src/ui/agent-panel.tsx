@@ -1,17 +1,8 @@
-/** How an agent reaches this page, the gate, and the writes that wait at it. */
+/** How an agent reaches this page, and the gate's switch. */
 
-import { useEffect, useId } from "preact/hooks";
+import { useId } from "preact/hooks";
 import { hosting } from "../agent/host.ts";
-import { arrive } from "../agent/writing.ts";
 import { changeSettings, settings } from "../client/device.ts";
-import { followReceiptOf } from "../client/draft.ts";
-import { decide, type Held, held } from "../client/gate.ts";
-import { Changes } from "./changes.tsx";
-import { Button, Notice, tell, When } from "./controls.tsx";
-import { spoken } from "./labels.ts";
-import { opening } from "./opening.ts";
-
-const waiting = held.live();
 
 const HOSTING = {
   registered: "WebMCP tools are ready",
@@ -58,46 +49,5 @@ export function AgentPanel() {
         />
       </label>
     </section>
-  );
-}
-
-/** On every screen, so that no write waits unseen. */
-export function Approvals() {
-  const oldestFirst = waiting.value?.toSorted((a, b) => a.time - b.time) ?? [];
-  // The second click of a double one would land on the next write, which has moved up.
-  const once = (event: MouseEvent) => event.detail > 1 && event.stopPropagation();
-  return (
-    <div class="stack approvals" aria-live="polite" onClickCapture={once}>
-      {oldestFirst.map((each) => <Approval key={each.receiptId} {...each} />)}
-    </div>
-  );
-}
-
-function Approval({ receiptId, preview: { title, note, reasons, changes }, ...rest }: Held) {
-  const { time, warnings } = rest;
-  useEffect(() => void (scrollY > 200 && tell("A write waits for you at the top of the page")), []);
-  const approve = async () => {
-    const receipt = await decide(receiptId, "approve");
-    if (receipt?.result.seal) tell("Approved");
-    if (receipt?.id && receipt.id !== opening.value?.id) await followReceiptOf(receipt.id);
-    if (receipt) await arrive(receipt);
-  };
-  return (
-    <div class="card approval stack" role="group" aria-label="A write that waits for approval">
-      <div>
-        <small>
-          The agent asks, <When time={time} />
-        </small>
-        <h2>{title}</h2>
-        {note && <p class="note">{note}</p>}
-        {reasons.map(({ op, text, reason }, i) => <p key={i}>{spoken(op)} “{text}”: {reason}</p>)}
-      </div>
-      <Changes changes={changes} />
-      {warnings.map((warning) => <Notice key={warning} tone="warning" title={warning} />)}
-      <div class="row end">
-        <Button action={() => decide(receiptId, "reject")}>Reject</Button>
-        <Button class="primary" action={approve}>Approve</Button>
-      </div>
-    </div>
   );
 }

@@ -1,17 +1,19 @@
 /** The frame around every screen. */
 
+import { held } from "../client/gate.ts";
 import { relay } from "../client/relay.ts";
 import { storageBlocked } from "../client/storage.ts";
-import { Approvals } from "./agent-panel.tsx";
 import { Icon, Notice, Problem, Toasts } from "./controls.tsx";
-import { FEATURES, Lazy } from "./features.tsx";
-import { HandoffScreen } from "./handoff.tsx";
-import { HomeScreen } from "./home.tsx";
+import { FEATURES, Lazy, loadApprovals, loadHandoff, loadHome } from "./features.tsx";
 import { unsupported } from "./opening.ts";
 import { address, follow } from "./router.ts";
 
+const waiting = held.live();
+
 function screen() {
-  if (address.value.startsWith("/h/")) return <HandoffScreen />;
+  if (address.value.startsWith("/h/")) {
+    return <Lazy key="handoff" load={loadHandoff}>{({ HandoffScreen }) => <HandoffScreen />}</Lazy>;
+  }
   const feature = FEATURES.find(({ pattern }) => pattern.test(address.value));
   if (!feature) return null;
   const refusal = !feature.keyless && unsupported();
@@ -43,8 +45,15 @@ export function App() {
             </p>
           </Notice>
         )}
-        <Approvals />
-        {shown ?? <HomeScreen />}
+        {/* On every screen, so that no write waits unseen. */}
+        <div class="stack approvals" aria-live="polite">
+          {!!waiting.value?.length && (
+            <Lazy load={loadApprovals}>
+              {({ Approvals }) => <Approvals waiting={waiting.value!} />}
+            </Lazy>
+          )}
+        </div>
+        {shown ?? <Lazy key="home" load={loadHome}>{({ HomeScreen }) => <HomeScreen />}</Lazy>}
       </main>
       <footer>
         The relay stores only ciphertext, but it serves this page's code: use one that you trust.

@@ -1,5 +1,6 @@
 /** The draft of an open handoff: edit it, review it and commit it. */
 
+import "./loaded.ts";
 import { useState } from "preact/hooks";
 import { ORDER } from "spec/constants/page.ts";
 import type { Draft } from "../client/draft.ts";

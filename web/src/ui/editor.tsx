@@ -13,8 +13,8 @@ import { type Section, SECTIONS, STATE_SCHEMA } from "../core/spec.ts";
 import { asText, newId, sectionSchema, withoutBlanks, withSection } from "../core/state.ts";
 import { isEmpty, type Json } from "../core/text.ts";
 import { attempt, FileButton, Icon } from "./controls.tsx";
+import { Lazy, loadMarkdown } from "./features.tsx";
 import { BASES, spoken } from "./labels.ts";
-import { Document } from "./markdown.tsx";
 import { TextBox } from "./text-box.tsx";
 
 const CAPTURED = [
@@ -93,7 +93,7 @@ function TextField(props: Props) {
       />
       {previewing && (
         <div class="card">
-          <Document text={unfenced(text)} />
+          <Lazy load={loadMarkdown}>{({ Document }) => <Document text={unfenced(text)} />}</Lazy>
         </div>
       )}
     </div>

@@ -1,7 +1,24 @@
-/** Screens beside Home and a handoff. Each loads on demand, so none adds to the first load. */
+/** The screens. Each loads on demand, so none adds to the first load of another. */
 
 import type { FunctionComponent } from "preact";
-import { fetched, Problem, useLoaded } from "./controls.tsx";
+import { useLayoutEffect, useState } from "preact/hooks";
+import type { Refusal } from "../core/refusal.ts";
+import { fetched, Problem } from "./controls.tsx";
+
+export const loadHome = () => import("./home.tsx");
+export const loadHandoff = () => import("./handoff.tsx");
+export const loadDraft = () => import("./draft-panel.tsx");
+export const loadApprovals = () => import("./approvals.tsx");
+export const loadTools = () => import("../agent/calling.ts");
+export const loadMarkdown = () => import("./markdown.tsx");
+
+/** What must work after the connection is lost. */
+const OFFLINE = [loadHome, loadHandoff, loadDraft, loadApprovals, loadTools, loadMarkdown];
+
+/** For the first sign that the page is being used. A failure shows where the part is needed. */
+export function loadForOffline(): void {
+  for (const load of OFFLINE) load().catch(() => {});
+}
 
 export interface Feature {
   /** Tested on the router's `address`. server/pages.py must serve the same paths. */
@@ -39,8 +56,19 @@ export const FEATURES: Feature[] = [
   },
 ];
 
-/** Shows a component of a module that loads on demand. */
+const arrived = new WeakMap<object, unknown>();
+
+/** Shows a component of a module that loads on demand: at once, if `load` has run before. */
 export function Lazy<M>({ load, children }: { load(): Promise<M>; children(module: M): unknown }) {
-  const { value, refusal } = useLoaded(() => fetched(load()), []);
+  const [result, setResult] = useState<{ value?: M; refusal?: Refusal }>({
+    value: arrived.get(load) as M,
+  });
+  useLayoutEffect(() => {
+    fetched(load()).then((value) => {
+      arrived.set(load, value);
+      setResult({ value });
+    }, (refusal) => setResult({ refusal }));
+  }, []);
+  const { value, refusal } = result;
   return <>{refusal ? <Problem refusal={refusal} /> : value && children(value)}</>;
 }

@@ -1,5 +1,6 @@
 /** The screen of one handoff. */
 
+import "./loaded.ts";
 import { useSignalEffect } from "@preact/signals";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { HOSTED_CAVEAT } from "spec/constants/page.ts";
@@ -11,9 +12,8 @@ import { accessOf, urlOf } from "../core/links.ts";
 import { AgentPanel } from "./agent-panel.tsx";
 import { Byline, Standing } from "./byline.tsx";
 import { attempt, Button, CopyButton, Icon, Notice } from "./controls.tsx";
-import { DraftPanel } from "./draft-panel.tsx";
 import { BrokenSeal, Failure, Rescue } from "./failure.tsx";
-import { Lazy } from "./features.tsx";
+import { Lazy, loadDraft } from "./features.tsx";
 import { opening } from "./opening.ts";
 import { Objective, Sections } from "./sections.tsx";
 import { Exports, Lifetime, Sharing } from "./sharing.tsx";
@@ -139,7 +139,11 @@ function Open({ workspace }: { workspace: Workspace }) {
               </Lazy>
             )
             : tab === "draft" && canEdit
-            ? <DraftPanel workspace={workspace} onDone={() => go("read")} />
+            ? (
+              <Lazy key={tab} load={loadDraft}>
+                {({ DraftPanel }) => <DraftPanel workspace={workspace} onDone={() => go("read")} />}
+              </Lazy>
+            )
             : (
               <div class="stack">
                 {shown.entry.seq < latest.entry.seq && (

@@ -1,5 +1,6 @@
 /** The home screen: what this is, a form for a new handoff, and the ones that this browser knows. */
 
+import "./loaded.ts";
 import { useEffect, useState } from "preact/hooks";
 import { changeSettings, settings } from "../client/device.ts";
 import { drafts, newDraft } from "../client/draft.ts";

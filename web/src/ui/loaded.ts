@@ -4,3 +4,10 @@
  */
 
 import "./app.tsx";
+// Both Home and a handoff need these.
+import "../core/hops.ts";
+import "../core/replies.ts";
+import "./agent-panel.tsx";
+import "./labels.ts";
+import "./patience.ts";
+import "./sharing.tsx";

@@ -1,5 +1,6 @@
 /** Hostile Markdown. Tokens become DOM nodes, never an HTML string, and nothing is ever loaded. */
 
+import "./loaded.ts";
 import type { Links, MarkedToken, Token } from "marked";
 import { Component, type ComponentChildren, h } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
