@@ -36,6 +36,9 @@ SOURCES = {
     "docker-compose": Source(None, "docker-compose"),
     # Debian's would turn its filter on for every user of the machine.
     "git-lfs": Source(None, "git-lfs"),
+    # Claude Code's sandbox. They are kept off the PATH, so that a test can do without them.
+    "bwrap": Source(None, "bubblewrap"),
+    "socat": Source(None, "socat"),
 }
 
 # In a process of its own that exits at once: rattler's threads can crash a finalizing Python.
@@ -91,5 +94,5 @@ def _install(name):
 
 
 if __name__ == "__main__":
-    for each in sys.argv[1:] or [name for name in SOURCES if name not in ("tmux", "wrk")]:
+    for each in sys.argv[1:] or [name for name in SOURCES if name not in ("tmux", "wrk", "bwrap", "socat")]:
         find(each)

@@ -112,6 +112,6 @@ const POINTER = resolved(schema.$defs.Pointer);
 /** What a checkpoint's or a result's record keeps of `extra`. What does not fit is ignored. */
 export function carried(extra: Json, flag: string): Json {
   const { handoff } = extra;
-  const fits = isObject(handoff) && !faults(handoff, POINTER, "").length;
+  const fits = isObject(handoff) && faults(handoff, POINTER, "").next().done;
   return { ...(fits && { handoff }), ...(extra[flag] === true && { [flag]: true }) };
 }
