@@ -94,5 +94,6 @@ def _install(name):
 
 
 if __name__ == "__main__":
-    for each in sys.argv[1:] or [name for name in SOURCES if name not in ("tmux", "wrk", "bwrap", "socat")]:
+    on_demand = ("tmux", "wrk", "bwrap", "socat")
+    for each in sys.argv[1:] or [name for name in SOURCES if name not in on_demand]:
         find(each)

@@ -1,17 +1,21 @@
 """Codex CLI."""
 
 import contextlib
+import json
 import os
 import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
 
 from onward.agents.limits import Signs, last_records
-from onward.agents.program import TerminalProgram, folder_in
+from onward.agents.program import Bounds, Confined, TerminalProgram, folder_in
 from onward.core.state import Json
 
 _HOME = "CODEX_HOME"
+# These run outside its sandbox, or reach the user's accounts.
+_FEATURES_OFF = ("hooks", "plugins", "apps", "browser_use", "computer_use", "memories")
 
 
 class Codex(TerminalProgram):
@@ -52,6 +56,43 @@ class Codex(TerminalProgram):
     def headless(self, prompt: str, folder: Path) -> list[str]:
         return ["exec", prompt]
 
+    def confined(self, prompt: str, bounds: Bounds) -> Confined:
+        """A worktree has its repository's trust, with which the project's settings would load."""
+        paths = {
+            ":root": "read",
+            ":tmpdir": "write",
+            str(bounds.worktree): "write",
+            str(bounds.worktree / ".git"): "read",
+            str(bounds.git): "read",
+            str(bounds.hidden): "deny",
+        }
+        settings = {
+            "default_permissions": "onward-worker",
+            "permissions.onward-worker": {"filesystem": paths},
+            "approval_policy": "never",
+            "projects": {str(bounds.worktree): {"trust_level": "untrusted"}},
+            "mcp_servers": {name: {"enabled": False} for name in self._servers()},
+            "features": dict.fromkeys(_FEATURES_OFF, False),
+            "web_search": "disabled",
+        }
+        words = [
+            word for key, value in settings.items() for word in ("-c", f"{key}={_toml(value)}")
+        ]
+        # A rule that allows a command runs it outside the sandbox.
+        return Confined(["exec", "--ignore-rules", *words, prompt], {})
+
+    def _servers(self) -> list[str]:
+        import tomllib
+
+        with contextlib.suppress(OSError, ValueError, TypeError):
+            return list(tomllib.loads(self.settings.read_text("utf-8-sig")).get("mcp_servers", ()))
+        return []
+
+    def lacks_sandbox(self) -> str:
+        if sys.platform == "win32":
+            return "Onward cannot tell whether Codex's sandbox for Windows is set up."
+        return ""
+
     def stoppable(self, command: Sequence[str]) -> list[str]:
         """Newer versions run all sessions in one daemon. Older ones refuse the flag against it."""
         if not any(word.startswith(("--no-daemon", "--remote")) for word in command):
@@ -86,3 +127,13 @@ class Codex(TerminalProgram):
 
 def _is_rate_limit(kind: object) -> bool:
     return kind == {"response_too_many_failed_attempts": {"http_status_code": 429}}
+
+
+def _toml(value: object) -> str:
+    """In a dotted key, a path's dots would split it, so paths go in inline tables."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_toml(key)}={_toml(each)}" for key, each in value.items()) + "}"
+    # A batch file cannot pass on a double quote.
+    if isinstance(value, str) and value.isprintable() and "'" not in value:
+        return f"'{value}'"
+    return json.dumps(value, ensure_ascii=False)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from onward.agents.limits import Signs
-from onward.agents.program import TerminalProgram, folder_in
+from onward.agents.program import Bounds, Confined, TerminalProgram, folder_in
 from onward.core.state import Json
 
 _HOME = "GEMINI_CLI_HOME"
@@ -21,6 +21,11 @@ _GAVE_UP = re.compile(r"\b(?:Terminal|Retryable)QuotaError: (.+)")
 # Its pauses double from five seconds, so the fourth attempt comes after half a minute.
 _RETRIED = re.compile(r"\] (Attempt (?:(?:[4-9]|\d\d+) failed.*|\d failed.*Max attempts reached))")
 _ABOUT_A_LIMIT = re.compile(r"\b429\b|quota|limit|exhausted", re.I)
+_NO_WEB = """[[rule]]
+toolName = ["web_fetch", "google_web_search"]
+decision = "deny"
+priority = 999
+"""
 
 
 class Gemini(TerminalProgram):
@@ -40,6 +45,8 @@ class Gemini(TerminalProgram):
     }
     log_variable = "GEMINI_DEBUG_LOG_FILE"
     shows_limit_only_on_screen = True
+    # It edits only in a trusted folder, and there it loads these.
+    project_settings = (".gemini", ".env")
     # Unlike the others, it does not tell a command which session runs it.
     hook_matcher = ".*stage_handoff|run_shell_command"
 
@@ -63,6 +70,19 @@ class Gemini(TerminalProgram):
 
     def headless(self, prompt: str, folder: Path) -> list[str]:
         return [f"--prompt={prompt}"]
+
+    def confined(self, prompt: str, bounds: Bounds) -> Confined:
+        """It edits files in its folder. With nobody to ask, it has no shell."""
+        (policy := bounds.scratch / "gemini.toml").write_text(_NO_WEB, "utf-8")
+        arguments = [
+            *self.headless(prompt, bounds.briefing),
+            "--skip-trust",
+            "--approval-mode=auto_edit",
+            f"--admin-policy={policy}",
+            "--extensions=none",
+            "--allowed-mcp-server-names=onward-allows-none",
+        ]
+        return Confined(arguments, {})
 
     def limit(self, signs: Signs) -> str:
         """Its transcript has no sign of one: it shows a dialog, exits, or logs its retries."""

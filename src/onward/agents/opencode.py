@@ -1,5 +1,6 @@
 """OpenCode."""
 
+import json
 import re
 import time
 from collections.abc import Sequence
@@ -7,10 +8,18 @@ from datetime import datetime
 from pathlib import Path
 
 from onward.agents.limits import RETRY_SECONDS, Signs, tail
-from onward.agents.program import SERVER_NAME, TerminalProgram, folder_in, xdg_config
+from onward.agents.program import (
+    SERVER_NAME,
+    Bounds,
+    Confined,
+    TerminalProgram,
+    folder_in,
+    xdg_config,
+)
 from onward.core.state import Json
 
 _DATA = "XDG_DATA_HOME"
+_WORKER = "onward-worker"
 _STEP = re.compile(r" message=(?:loop|process|stream) ")
 _FAILED = re.compile(
     r'timestamp=([\d-]{10}T[\d:.]+Z) .* message="stream error" .* error\.error="(?:\w+: )?(.*)"'
@@ -28,6 +37,8 @@ class OpenCode(TerminalProgram):
     reader_variables = (_DATA, "OPENCODE_DB")
     servers_key = "mcp"
     variables_key = "environment"
+    # It runs a project's plugins even when it is told to load nothing from there.
+    project_settings = (".opencode", "opencode.json", "opencode.jsonc")
 
     @property
     def hooks_file(self) -> Path:
@@ -57,6 +68,26 @@ class OpenCode(TerminalProgram):
 
     def headless(self, prompt: str, folder: Path) -> list[str]:
         return ["run", prompt]
+
+    def confined(self, prompt: str, bounds: Bounds) -> Confined:
+        """It edits files in its folder. What it would ask about is refused, but for --auto."""
+        permission: Json = {"*": "deny", "bash": "ask"}
+        permission |= dict.fromkeys(("read", "glob", "grep", "todowrite"), "allow")
+        permission["edit"] = {"*": "allow", ".git": "deny", ".opencode/*": "deny"}
+        permission["external_directory"] = {"*": "deny", str(bounds.briefing / "*"): "allow"}
+        settings = {
+            "agent": {_WORKER: {"mode": "primary", "permission": permission}},
+            # Both run the project's own programs.
+            "formatter": False,
+            "lsp": False,
+            "share": "disabled",
+            "experimental": {"continue_loop_on_deny": True},
+        }
+        variables = {
+            "OPENCODE_CONFIG_CONTENT": json.dumps(settings),
+            "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
+        }
+        return Confined(["run", "--pure", f"--agent={_WORKER}", prompt], variables)
 
     def limit(self, signs: Signs) -> str:
         """While it retries, which can be for hours, only its log has the error."""

@@ -4,13 +4,31 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from onward.agents.limits import Signs
 from onward.core.state import Json
 from onward.programs import on_path
 
 SERVER_NAME = "onward"
+
+
+class Bounds(NamedTuple):
+    """An unattended agent writes in `worktree` alone, and not in its repository's folder `git`.
+
+    It reads `briefing`, and nothing in `hidden`. `scratch` is for files that configure it.
+    """
+
+    worktree: Path
+    git: Path
+    briefing: Path
+    hidden: Path
+    scratch: Path
+
+
+class Confined(NamedTuple):
+    arguments: list[str]
+    variables: dict[str, str]
 
 
 class Program(ABC):
@@ -68,6 +86,8 @@ class TerminalProgram(Program):
     # The variable that names a file for its log, if a limit shows there.
     log_variable = ""
     shows_limit_only_on_screen = False
+    # What it loads from a project's root whatever `confined` says.
+    project_settings: tuple[str, ...] = ()
 
     @property
     def hooks_file(self) -> Path:
@@ -84,6 +104,17 @@ class TerminalProgram(Program):
     @abstractmethod
     def headless(self, prompt: str, folder: Path) -> list[str]:
         """As `briefed`, for one turn with no terminal. It has no more rights than it is set to."""
+
+    @abstractmethod
+    def confined(self, prompt: str, bounds: Bounds) -> Confined:
+        """As `headless`, for a stranger's task: its narrowest rights, and no MCP server.
+
+        It prints its answer, and nothing else, on standard output.
+        """
+
+    def lacks_sandbox(self) -> str:
+        """Why `confined` gives it no sandbox on this machine. Empty if it does."""
+        return f"{self.title} has no sandbox that Onward can turn on."
 
     def stoppable(self, command: Sequence[str]) -> list[str]:
         """`command`, for a terminal, such that stopping it ends its session and no other."""
