@@ -5,10 +5,15 @@ import re
 _TOKEN = re.compile(
     r"\\u\w{4}|\\.|\[(?:\\.|[^\]\\])+\]|\((?:\?(?:i?:|<?[=!]))?|(?:[*+?]|\{\d+,?\d*\})[+?]?|.", re.S
 )
+_IN_CLASS = {r"\s": r"\t-\r ", r"\S": r"\0-\x08\x0e-\x1f!-\uffff"}
+_ALONE = {r"\s": r"[\t-\r ]", r"\S": r"[^\t-\r ]", ".": r"[^\n]"}
 
 
 def for_javascript(pattern: str) -> str:
-    """Spells out `(?i:...)` and possessive quantifiers. The one group is named `secret`."""
+    """Spells out `(?i:...)`, possessive quantifiers and ASCII's idea of a space and a line.
+
+    The one group is named `secret`.
+    """
     groups: list[list[str]] = [[]]
     any_case = [False]
     for number, token in enumerate(_TOKEN.findall(pattern)):
@@ -24,9 +29,20 @@ def for_javascript(pattern: str) -> str:
             groups[-1][-1] = rf"(?=(?<p{number}>{groups[-1][-1]}{token[:-1]}))\k<p{number}>"
         elif any_case[-1] and token.isalpha() and token.isascii():
             groups[-1].append(f"[{token.lower()}{token.upper()}]")
+        elif token[0] == "[":
+            groups[-1].append(_ascii_class(token, any_case[-1]))
         else:
-            groups[-1].append(token)
+            groups[-1].append(_ALONE.get(token, token))
     return "".join(groups[0])
+
+
+def _ascii_class(token: str, any_case: bool) -> str:
+    def spell(member: re.Match[str]) -> str:
+        if member[0][0] == "\\":
+            return _IN_CLASS.get(member[0], member[0])
+        return member[0] + member[0].swapcase() if any_case else member[0]
+
+    return re.sub(r"\\(?:u\w{4}|x\w\w|.)|[a-zA-Z](?:-[a-zA-Z])?", spell, token)
 
 
 _SPACE = r"\t-\r\x1c-\x20\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"

@@ -17,7 +17,7 @@ MAX_TOKENS = 200_000
 # Patterns, over lines, and what replaces them before parsing. The page uses the same.
 REWRITES = [
     ("[\u00a0\u3000]", " "),
-    ("^[\u200b\ufeff]+", ""),
+    ("^\u200b+", ""),
     # Colours, in a note that was captured from a terminal.
     (r"\x1b\[[0-9;]*m", ""),
     # A quotation is not the writer's own list, and long ones take quadratic time to parse.
@@ -43,6 +43,7 @@ LABEL_REWRITES = [
     ),
 ]
 
+_LINE_END = re.compile("\r\n?|[\v\f\x85\u2028\u2029]")
 _LABEL = re.compile(r"(\*\*|__)[^\n]{1,80}\1[:：]?|[^\n]{1,80}[:：]")
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(\w[\w-]*:.*?)\n---[ \t]*\n", re.S)
 _FRONT_TITLE = re.compile(r"^title:[ \t]*(['\"]?)(.+)\1$", re.M)
@@ -91,7 +92,7 @@ class _Tokens(list[Token]):
 
 
 def parse(text: str) -> Parsed:
-    text = re.sub(r"\r\n?", "\n", text)
+    text = _LINE_END.sub("\n", text).replace("\ufeff", "")
     if (reply := unwrapped(text)) and reply.is_note:
         text = reply.content
     title = ""

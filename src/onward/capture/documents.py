@@ -35,7 +35,7 @@ def decode_text(data: bytes) -> str:
 
 def as_json(text: str) -> Any | None:
     """The JSON in `text`, or None if it is prose. Broken JSON is refused, never taken for prose."""
-    text = text.strip()
+    text = text.strip().strip("\ufeff").strip()
     if not text:
         raise Refusal("invalid_input", "The input is empty. Give a Markdown note or JSON.")
     # Prose around other JSON is a note that quotes it.

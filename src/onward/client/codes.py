@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import unicodedata
 from typing import Annotated, Literal
 from urllib.parse import unquote
 
@@ -71,7 +70,7 @@ def parse_code(typed: str) -> tuple[str | None, str]:
     if len(typed) > _MAX_TYPED_CHARS:
         raise _not_a_code("That is too long to be a code. Pass the code or its link alone.")
     # Of a Markdown link, the target.
-    text = unicodedata.normalize("NFKC", unquote(typed)).rpartition("](")[2]
+    text = unquote(codes.as_typed(typed)).rpartition("](")[2]
     if re.search(r"/h/[a-z2-7]{26}", text, re.I):
         raise _not_a_code(
             "That is a handoff's link. Open it with read_handoff or `onward read LINK`."
@@ -87,7 +86,8 @@ def parse_code(typed: str) -> tuple[str | None, str]:
     if len(letters) != codes.CODE_LETTERS:
         raise _not_a_code(f"A code has eight letters, and that has {len(letters)}. Check it.")
     # Up to the slash before the last run of letters.
-    before = re.sub(r"/[^/]*[\W_]*$", "", re.split("[?#]", text)[0]) if "/" in text else ""
+    path = re.split("[?#]", text)[0]
+    before = re.sub(r"/[^/]*[\W_]*$", "", path) if "/" in path else ""
     match = _RELAY.search(before.removesuffix("/api/codes"))
     return (parse_relay(match[0]) if match else None), letters
 

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import unicodedata
 from urllib.parse import unquote
 
 from onward.core.refusal import Refusal
@@ -21,9 +22,15 @@ def random_letters(count: int) -> str:
     return "".join(secrets.choice(ALPHABET) for _ in range(count))
 
 
+def as_typed(text: str) -> str:
+    """A short code as it was meant: without escapes, full-width letters or invisible marks."""
+    plain = unicodedata.normalize("NFKC", unquote(text))
+    return "".join(each for each in plain if unicodedata.category(each) != "Cf")
+
+
 def normalize(typed: str) -> str:
     """The letters of a code as typed or pasted: any case, any separators, or its whole link."""
-    text = unquote(typed[:_MAX_TYPED_CHARS]).casefold()
+    text = unquote(typed[:_MAX_TYPED_CHARS]).lower()
     if "/" in text:
         text = _QUERY.sub("", text)
     segments = ("".join(filter(str.isalnum, segment)) for segment in reversed(text.split("/")))

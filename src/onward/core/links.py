@@ -10,11 +10,14 @@ from onward.core.refusal import Refusal
 EMBEDDED_RELAY = "http://127.0.0.1:7878"
 MAX_LINK_CHARS = 8_000
 
-_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
-_HOST = r"(?:\[[0-9a-f:.]+\]|[a-z0-9](?:[\w.-]*[a-z0-9])?)(?::\d{1,5})?"
+_LOOPBACK = re.compile(r"localhost|127(\.[0-9]+){3}|::1")
+# Both cases are spelled out: ignoring case would take a dotless i for an ASCII letter.
+_SCHEME = "[hH][tT][tT][pP][sS]?"
+_EDGE = "[a-zA-Z0-9]"
+_HOST = rf"(?:\[[0-9a-fA-F:.]+\]|{_EDGE}(?:[\w.-]*{_EDGE})?)(?::[0-9]{{1,5}})?"
 _PATH = r"(?:/[\w.~-]+)*"
-_RELAY = re.compile(rf"(?:(https?)://)?({_HOST})({_PATH})/*", re.I)
-_ADDRESS = re.compile(rf"(?:https?://|(?<![\w./:-])){_HOST}{_PATH}(?=/h/([a-z0-9]+))", re.I)
+_RELAY = re.compile(rf"[\s\ufeff]*(?:({_SCHEME})://)?({_HOST})({_PATH})/*[\s\ufeff]*")
+_ADDRESS = re.compile(rf"(?:{_SCHEME}://|(?<![\w./:-])){_HOST}{_PATH}(?=/[hH]/({_EDGE}+))")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\\\\]")
 # Mail wraps long lines, and marks the rest of a quoted one.
 _WRAP = re.compile(r"=?[ \t]*\r?\n[ \t>]*")
@@ -46,7 +49,7 @@ def is_loopback(relay: str) -> bool:
 
 def parse_relay(text: str) -> str:
     """A relay's address in its one spelling. With no scheme it is HTTPS, unless it is local."""
-    if match := _RELAY.fullmatch(text.strip()):
+    if match := _RELAY.fullmatch(text):
         scheme, host, path = match.groups()
         try:
             port = urlsplit(f"//{host}").port

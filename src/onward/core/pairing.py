@@ -2,13 +2,11 @@
 
 import hashlib
 import re
-import unicodedata
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
-from urllib.parse import unquote
 
-from onward.core.codes import ALPHABET, CODE_LETTERS, NAMEPLATE_LETTERS
+from onward.core.codes import ALPHABET, CODE_LETTERS, NAMEPLATE_LETTERS, as_typed
 from onward.core.entry import newer_format
 from onward.core.keys import Keys, derive, from_base32, to_base32
 from onward.core.links import MAX_LINK_CHARS, parse_relay
@@ -56,8 +54,7 @@ def check_letter(letters: str) -> str:
 
 def parse_code(typed: str) -> Code:
     """A code in any case and with any separators, or its link. It finds a typo by itself."""
-    text = unicodedata.normalize("NFKC", unquote(typed[:MAX_LINK_CHARS]))
-    text = "".join(each for each in text if unicodedata.category(each) != "Cf")
+    text = as_typed(typed[:MAX_LINK_CHARS])
     if "/h/" in text:
         raise _invalid("That is a handoff's link, which needs no pairing. Read it as it is.")
     relay = None

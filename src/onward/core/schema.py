@@ -132,7 +132,7 @@ def _tidy(value: Any, schema: Json, path: str, problems: list[str]) -> Any:
 
 def _letters(word: str) -> str:
     """So that "In progress" is `in_progress`."""
-    return re.sub(r"[\s_.-]", "", word[:100].lower())
+    return re.sub(r"[\s\ufeff_.-]", "", word[:100].lower())
 
 
 def path_to(path: str, step: str | int) -> str:

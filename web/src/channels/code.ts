@@ -1,7 +1,7 @@
 /** A channel's code: a nameplate, five secret letters and a check letter. */
 
 import { ALPHABET, MAX_LINK_CHARS } from "spec/constants/page.ts";
-import { parseRelay, unquote } from "../core/links.ts";
+import { asTyped, parseRelay } from "../core/links.ts";
 import { Refusal } from "../core/refusal.ts";
 
 const LINK = /^([\w.:/~[\]-]+?)\/(?:c\/?(?:\?[^#\s]*)?#|#|(?=[^/#]*$))/;
@@ -28,13 +28,13 @@ export const linkOf = (relay: string, code: string) => `${relay}/c#${code}`;
 
 /** A code in any case and with any separators, or its link. It finds a typo by itself. */
 export function parseCode(typed: string): Code {
-  let text = unquote(typed.slice(0, MAX_LINK_CHARS)).normalize("NFKC").replace(/\p{Cf}/gu, "");
+  let text = asTyped(typed.slice(0, MAX_LINK_CHARS));
   if (text.includes("/h/")) {
     throw invalid("That is a handoff's link, which needs no pairing. Open it as it is.");
   }
   // Of a Markdown link, the target.
   text = text.split("](").at(-1)!;
-  const found = text.split(/[\s<("'`*]/).map((word) => LINK.exec(word)).find(Boolean);
+  const found = text.split(/[\s\x85<("'`*]/).map((word) => LINK.exec(word)).find(Boolean);
   if (found) {
     text = text.slice(text.indexOf(found[0]) + found[0].length);
     text = AFTER_LINK.exec(text)?.[0] ?? text;

@@ -1,10 +1,11 @@
 /** A code as people type or paste it. */
 
 import { CODE_LETTERS, MAX_TYPED_CHARS } from "spec/constants/page.ts";
-import { parseRelay, unquote } from "../core/links.ts";
+import { asTyped, parseRelay, unquote } from "../core/links.ts";
 import { Refusal } from "../core/refusal.ts";
 
-const RELAY = /(?:https?:\/\/[^\s<>()"'`]+|[\w.:-]+(?:\/[\w.~-]+)*)$/i;
+const RELAY =
+  /(?:https?:\/\/[^\s\x85<>()"'`]+|[\p{L}\p{N}_.:-]+(?:\/[\p{L}\p{N}_.~-]+)*)(?=\n?$)/iu;
 
 const notACode = (message: string) => new Refusal("not_found_or_expired", message);
 const lettersOf = (text: string) => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
@@ -14,7 +15,7 @@ export function parseCode(typed: string): { relay: string | null; letters: strin
   if (typed.length > MAX_TYPED_CHARS) {
     throw notACode("That is too long to be a code. Enter the code or its link alone.");
   }
-  const text = unquote(typed).normalize("NFKC").split("](").at(-1)!;
+  const text = unquote(asTyped(typed)).split("](").at(-1)!;
   if (/\/h\/[a-z2-7]{26}/i.test(text)) {
     throw notACode("That is a handoff's link. Open it in the address bar.");
   }
@@ -29,7 +30,7 @@ export function parseCode(typed: string): { relay: string | null; letters: strin
   if (letters.length !== CODE_LETTERS) {
     throw notACode(`A code has eight letters, and that has ${letters.length}. Check it.`);
   }
-  const before = path.includes("/") ? path.replace(/\/[^/]*[\W_]*$/, "") : "";
+  const before = path.includes("/") ? path.replace(/\/[^/]*[^\p{L}\p{N}]*$/u, "") : "";
   const named = RELAY.exec(before.replace(/\/api\/codes$/, ""));
   return { relay: named && parseRelay(named[0]), letters };
 }

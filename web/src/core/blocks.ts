@@ -38,7 +38,7 @@ export function levelOf(block: Block): number {
  */
 export function parse(text: string) {
   const { maxLines, maxTokens } = rules;
-  text = text.replace(/\r\n?/g, "\n");
+  text = text.replace(/\r\n?|[\v\f\x85\u2028\u2029]/g, "\n").replaceAll("\ufeff", "");
   const reply = unwrapped(text);
   if (reply?.isNote) text = reply.content;
   const [front = "", matter = ""] = FRONT_MATTER.exec(text) ?? [];

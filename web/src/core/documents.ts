@@ -6,6 +6,7 @@ import { readNote } from "./notes.ts";
 import { readPrintout } from "./printouts.ts";
 import { Refusal } from "./refusal.ts";
 import { unwrapped } from "./replies.ts";
+import { strip } from "./strings.ts";
 import { decodeJson } from "./text.ts";
 
 // An export holds every version, so it can be far larger than any one state.
@@ -23,7 +24,7 @@ export async function readDocument(source: Blob | string): Promise<Imported> {
   const { language = "none", content = "", chatter } = unwrapped(text) ?? {};
   // Prose around other JSON is a note that quotes it.
   const isJson = ["", "json"].includes(language) && (!chatter || OURS.test(content));
-  const bare = (isJson ? content : text).trim();
+  const bare = strip(isJson ? content : text).trim();
   if (!bare) throw new Refusal("invalid_input", "That is empty. Give a Markdown note or JSON.");
   if (bare.startsWith('{"format":"onward-pack"')) {
     throw new Refusal("invalid_input", "This is a pack. Open it with `onward unpack FILE LINK`.");

@@ -6,12 +6,15 @@ import { Keys } from "./keys.ts";
 import { Refusal, refused } from "./refusal.ts";
 
 const WORD = String.raw`\p{L}\p{N}_`;
-const HOST = String.raw`(?:\[[0-9a-f:.]+\]|[a-z0-9](?:[${WORD}.-]*[a-z0-9])?)(?::\d{1,5})?`;
+// Both cases are spelled out: ignoring case would take a long s for an ASCII letter.
+const SCHEME = "[hH][tT][tT][pP][sS]?";
+const EDGE = "[a-zA-Z0-9]";
+const HOST = String.raw`(?:\[[0-9a-fA-F:.]+\]|${EDGE}(?:[${WORD}.-]*${EDGE})?)(?::\d{1,5})?`;
 const PATH = String.raw`(?:/[${WORD}.~-]+)*`;
-const RELAY = new RegExp(`^(?:(https?)://)?(${HOST})(${PATH})/*$`, "iu");
+const RELAY = new RegExp(`^[\\s\x85]*(?:(${SCHEME})://)?(${HOST})(${PATH})/*[\\s\x85]*$`, "u");
 const ADDRESS = new RegExp(
-  `(?:https?://|(?<![${WORD}./:-]))${HOST}${PATH}(?=/h/([a-z0-9]+))`,
-  "giu",
+  `(?:${SCHEME}://|(?<![${WORD}./:-]))${HOST}${PATH}(?=/[hH]/(${EDGE}+))`,
+  "gu",
 );
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/i;
 const INVISIBLE = /[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff\\]/g;
@@ -36,9 +39,9 @@ export const isLoopback = (relay: string) => LOOPBACK.test(new URL(relay).hostna
 
 /** A relay's address in its one spelling. With no scheme it is HTTPS, unless it is local. */
 export function parseRelay(text: string): string {
-  const [, given, host = "", path] = RELAY.exec(text.trim()) ?? [];
+  const [, given, host = "", path] = RELAY.exec(text) ?? [];
   const [, name, port = ""] = /^(.*?)(?::(\d+))?$/.exec(host.toLowerCase())!;
-  if (!name || Number(port) > 65_535) {
+  if (!name || Number(port) > 65_535 || name[0] === "[" && !URL.canParse(`http://${name}`)) {
     throw new Refusal(
       "invalid_relay",
       "That is not a relay's address. Give one like https://relay.example.org.",
@@ -67,6 +70,9 @@ export async function parseLink(text: string): Promise<Link> {
 export function unmangled(text: string): string {
   return unquote(unquote(text.slice(0, MAX_LINK_CHARS))).replace(INVISIBLE, "").replace(WRAP, "");
 }
+
+/** A short code as it was meant: without escapes, full-width letters or invisible marks. */
+export const asTyped = (text: string) => unquote(text).normalize("NFKC").replace(/\p{Cf}/gu, "");
 
 /** Unlike decodeURIComponent, this lets a stray percent sign be. */
 export function unquote(text: string): string {

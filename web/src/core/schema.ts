@@ -80,7 +80,7 @@ function tidy(value: unknown, schema: Json, path: string, problems: string[]): u
   }
   if (typeof value === "string" && schema.enum && !schema.enum.includes(value)) {
     // So that "In progress" is `in_progress`.
-    const letters = (word: string) => word.slice(0, 100).toLowerCase().replace(/[\s_.-]/g, "");
+    const letters = (word: string) => word.slice(0, 100).toLowerCase().replace(/[\s\x85_.-]/g, "");
     const typed = letters(value);
     value = schema.enum.find((each: string) => letters(each) === typed) ?? value;
   }

@@ -8,7 +8,8 @@ import { Refusal } from "../../core/refusal.ts";
 import { keyPairFrom, type Signer, signerFrom } from "../../core/signing.ts";
 
 const INVITATION = new RegExp(
-  String.raw`(https?://[\p{L}\p{N}_.:/~[\]-]+?)/s/([a-z2-7]{26})\S*?${PREFIX}([a-z0-9]{0,52})`,
+  String
+    .raw`(https?://[\p{L}\p{N}_.:/~[\]-]+?)/s/([a-z2-7]{26})[^\s\x85]*?${PREFIX}([a-z0-9]{0,52})`,
   "iu",
 );
 
