@@ -5,6 +5,7 @@ from pathlib import Path
 
 DATABASE = "relay.db"
 KEYRING = "keyring"
+MCP_ANSWERS = "mcp-answers"
 
 
 def find_home(given: str | os.PathLike[str] | None = None) -> Path:

@@ -18,7 +18,6 @@ from onward.client.handoffs import KIND, Reader, Snapshot, attachment_hashes, re
 from onward.client.known import owner_token, reference_of, remember
 from onward.client.log import Log, Written
 from onward.client.relays import LOCAL_ONLY
-from onward.client.spaces import finding, shared
 from onward.core.diff import Change, changes_between, in_brief
 from onward.core.entry import Entry, Head, fingerprint, sha256
 from onward.core.keys import Keys
@@ -58,6 +57,8 @@ class Create(Plan, kw_only=True):
         plan = replace(self, state=state, relay=self.relay or device.chosen_relay)
         _parts(plan.state, self.attachments, set())
         if self.space:
+            from onward.client.spaces import finding  # slow to import
+
             seat = finding.one_seat(device, self.space)
             plan = replace(plan, space=seat.id, relay=seat.creates_on)
         if self.retention_days is None:
@@ -71,6 +72,8 @@ class Create(Plan, kw_only=True):
     async def preview(self, device: Device) -> str:
         where = self.relay or "this machine"
         if self.space:
+            from onward.client.spaces import finding
+
             space = await finding.one_space(device, self.space)
             where = f"{space.seat.relay} for every member of {space.name}"
         return (
@@ -81,6 +84,8 @@ class Create(Plan, kw_only=True):
     async def perform(self, device: Device, nonce: bytes) -> Json:
         if not self.space:
             return (await self.make(device, nonce))[1].as_result()
+        from onward.client.spaces import finding, shared
+
         space = await finding.one_space(device, self.space)
         shared.sharer(space)
         link, receipt = await self.make(device, nonce)

@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 from onward import event_loop
-from onward.capture.documents import MAX_FILE_BYTES, decode_text
 from onward.cli.output import Output, reports, say
 from onward.cli.terminal import at_terminal
 from onward.client.device import Device
@@ -48,6 +47,8 @@ def on_device(function: Callable[..., Awaitable[Output | None]]) -> Callable[...
 
 def read_text(file: str) -> str:
     """The text of a file, or of standard input for `-`."""
+    from onward.capture.documents import MAX_FILE_BYTES, decode_text
+
     with click.open_file(file, "rb") as stream:
         data = stream.read(MAX_FILE_BYTES + 1)
     if len(data) > MAX_FILE_BYTES:

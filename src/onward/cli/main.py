@@ -1,5 +1,6 @@
 """The command table, and the way in. It imports nothing, since a hook has to start quickly."""
 
+import gc
 import importlib
 import sys
 
@@ -51,4 +52,9 @@ def main() -> None:
         from onward.hooks import entry
 
         entry.main(sys.argv[2:])
-    importlib.import_module("onward.cli.root").run()
+    # Imports make many objects and no garbage, so the usual threshold has them searched in vain.
+    gc.set_threshold(20_000)
+    try:
+        importlib.import_module("onward.cli.root").run()
+    finally:
+        gc.freeze()  # Or Python searches them all again as it exits.

@@ -1,9 +1,12 @@
 """`onward mcp`."""
 
+import asyncio
+
 import click
 
 from onward.cli.device import on_device
 from onward.client.device import Device
+from onward.home import MCP_ANSWERS, find_home
 from onward.tool_groups import groups_in
 
 
@@ -19,6 +22,12 @@ from onward.tool_groups import groups_in
 @on_device
 async def mcp(device: Device, agent: str, groups: tuple[str, ...] | None) -> None:
     """Serve the agent tools over MCP, on standard input and output."""
+    from onward.tools.replay import Wire
+
+    wire = Wire(find_home() / MCP_ANSWERS, [agent, groups, device.settings])
+    replayed = wire.replay_in_thread()
+    # The SDK takes seconds to import, and agents do not wait that long for their tools.
     from onward.tools.stdio import serve
 
-    await serve(device.acting_as("mcp", agent), groups)
+    await asyncio.wrap_future(replayed)
+    await serve(device.acting_as("mcp", agent), groups, wire)

@@ -1,6 +1,6 @@
 """The `onward` group. A command's module loads only when it runs, which keeps start-up short."""
 
-import pkgutil
+import importlib
 import sys
 
 import click
@@ -40,7 +40,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = pkgutil.resolve_name(f"onward.cli.{COMMANDS[cmd_name]}")
+        module, _, name = COMMANDS[cmd_name].partition(":")
+        command: click.Command = getattr(importlib.import_module(f"onward.cli.{module}"), name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -1,6 +1,5 @@
 """Whether a person is there, and showing them what they are to decide on."""
 
-import shutil
 import sys
 from typing import TextIO
 
@@ -31,6 +30,8 @@ def can_ask() -> bool:
 
 def show_whole(text: str) -> None:
     """Through a pager if it would scroll off the screen, else on standard error."""
+    import shutil  # slow to import
+
     long = text.count("\n") > shutil.get_terminal_size().lines
     if long and can_ask() and is_terminal(sys.stdout):
         click.echo_via_pager(printable(text))

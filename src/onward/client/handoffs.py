@@ -14,7 +14,6 @@ from onward.client.known import (
     space_code,
 )
 from onward.client.log import Found, Log
-from onward.client.spaces import shared
 from onward.core.diff import Change, changes_between
 from onward.core.entry import Entry, newer_format, open_body, open_part, tampered
 from onward.core.exports import make_export
@@ -198,6 +197,8 @@ def attachment_hashes(state: Json) -> Iterable[str]:
 async def locate(device: Device, text: str, to_write: bool = False) -> Link:
     """The link that `text` is, or stands for as a reference or as a space's code."""
     if code := space_code(text):
+        from onward.client.spaces import shared  # slow to import
+
         return await shared.link_for(device, code, to_write)
     return resolve(device.keyring, text)
 

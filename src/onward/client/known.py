@@ -14,7 +14,6 @@ from onward.core.keys import Keys
 from onward.core.links import Link, parse_link
 from onward.core.refusal import Refusal
 from onward.core.state import Json, title_of
-from onward.core.words import words_of
 
 _REFERENCE = re.compile(r"h[0-9a-f]{11}")
 
@@ -120,6 +119,8 @@ def remember(keyring: Keyring, link: Link, **facts: object) -> None:
     # Most reads learn nothing new, and need no write lock. In a sandbox a read goes on unnoted.
     if not keyring.remembers or keyring.read_only or merged(old := recall(keyring, link)) == old:
         return
+    from onward.core.words import words_of  # slow to import
+
     words = words_of(state) if isinstance(state, dict) and keyring.on_disk else None
     with keyring.transaction():
         reference, old = reference_of(link), recall(keyring, link)

@@ -3,13 +3,16 @@
 import asyncio
 import contextlib
 import os
+import sys
 import time
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
+import anyio
 import mcp_types as types
+from mcp.os.win32.utilities import rebind_std_handle_to_fd
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
@@ -23,6 +26,7 @@ from onward.core.state import Json
 from onward.core.text import printable
 from onward.tool_groups import GROUPS
 from onward.tools import binding, roots
+from onward.tools.replay import Wire
 from onward.tools.table import CALL_SECONDS, call, fitted, tools_in
 from onward.tools.tool import Session
 
@@ -131,7 +135,7 @@ class _Agent:
         return fitted(receipts.find(person.keyring, receipt_id) or {"status": "none"})
 
 
-async def serve(device: Device, groups: Sequence[str] | None) -> None:
+async def serve(device: Device, groups: Sequence[str] | None, wire: Wire) -> None:
     """With `groups`, only their tools are listed, and in a shorter form."""
     agent = _Agent(device, groups)
     server: Server[Any] = Server(
@@ -141,7 +145,13 @@ async def serve(device: Device, groups: Sequence[str] | None) -> None:
         on_list_tools=agent.list_tools,
         on_call_tool=agent.call_tool,
     )
-    async with stdio_server() as (incoming, outgoing):
+    if sys.platform == "win32":
+        # Children inherit these handles, which do not follow the descriptors that `wire` moved.
+        for descriptor in (0, 1):
+            with contextlib.suppress(OSError):
+                rebind_std_handle_to_fd(descriptor)
+    lines = anyio.wrap_file(cast(IO[str], wire))
+    async with stdio_server(lines, lines) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
     for prompt in list(agent.prompts.values()):
         prompt.cancel()
