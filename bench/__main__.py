@@ -18,6 +18,7 @@ TOPICS = [
     "waiting",
     "hosted",
     "command",
+    "tool_list",
     "versions",
     "listing",
     "capture",

@@ -145,6 +145,12 @@ def _write(path: Path, turn: Turn, size: int) -> int:
     return count
 
 
+def write_claude(path: Path, size: int, project: Path) -> None:
+    """A Claude Code transcript of work in `project`."""
+    _write(path, _claude, size)
+    path.write_bytes(path.read_bytes().replace(b"/home/dev/shop", bytes(project)))
+
+
 def _speed(path: Path, title: str, prompts: int) -> Figure:
     def plain() -> None:
         with path.open("rb") as file:

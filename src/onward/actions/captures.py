@@ -1,4 +1,4 @@
-"""A captured transcript, as a document to save."""
+"""A captured transcript, as a document to save. What a note does not need loads on first use."""
 
 import contextlib
 import shutil
@@ -6,8 +6,8 @@ import tempfile
 from pathlib import Path
 from typing import IO, BinaryIO, NamedTuple, cast
 
-from onward.actions.joining import attached, joined
-from onward.capture import choosing, overflow, resume_prompt
+from onward.capture import resume_prompt
+from onward.capture.agents import AGENTS
 from onward.capture.documents import MAX_FILE_BYTES, decode_text, read_document
 from onward.capture.source import Choice, Progress, Project
 from onward.capture.transcripts import (
@@ -85,9 +85,11 @@ def read_file(
 
 
 def take(which: Which, options: Options, inherit: bool) -> Imported:
+    from onward.capture import choosing
+
     path, agent, session, conversation, calls = which
-    if agent not in (None, *choosing.AGENTS):
-        names = ", ".join(choosing.AGENTS)
+    if agent not in (None, *AGENTS):
+        names = ", ".join(AGENTS)
         raise Refusal("invalid_input", f"No such agent. Name one of these: {names}.")
     if calls and agent and not session:
         captured = capture_transcript(choosing.calling(path, agent, calls), options)
@@ -108,6 +110,8 @@ def as_document(captured: Capture, folder: Path | None = None, inherit: bool = T
     The workspace is that of `folder` or, if the agent worked there, of the current folder.
     With `inherit`, an agent that `onward resume` started adds to what it was briefed on.
     """
+    from onward.actions.joining import attached, joined
+
     here = folder or Project(Path.cwd()).includes(captured.folder)
     state = _with_checkout(captured.state, folder or Path.cwd()) if here else captured.state
     parts = {part.name: part.data for part in conversations.encode(captured.conversation)}
@@ -136,6 +140,8 @@ def _with_checkout(state: Json, folder: Path) -> Json:
 
 def with_authored(authored: Json, captured: Imported) -> Imported:
     """An agent that is at work knows more than its transcript, so its own account wins."""
+    from onward.capture import overflow
+
     state = dict(captured.state)
     state["tasks"] = [task for task in state.get("tasks", ()) if task.get("basis") != "observed"]
     state["attachments"] = [

@@ -7,9 +7,7 @@ from typing import Any, cast
 from onward.actions import captures
 from onward.actions.action import Action, Plan
 from onward.actions.handoffs import Contribute, Create
-from onward.actions.joining import adding
 from onward.capture.documents import as_json, read_document
-from onward.checkout import attaching
 from onward.client import handoffs
 from onward.client.device import Device
 from onward.core.exports import Imported, import_json
@@ -40,9 +38,13 @@ class _Saving(Action, kw_only=True):
 
     async def _plan_for(self, device: Device, document: Imported) -> Plan:
         if self.with_changes or self.since:
+            from onward.checkout import attaching  # slow to import
+
             folder = Path(self.folder).absolute()
             document = await asyncio.to_thread(attaching.with_changes, document, folder, self.since)
         if self.to:
+            from onward.actions.joining import adding  # slow to import
+
             return await adding(device, self.to, document, self.note)
         return await Create(
             state=document.state,

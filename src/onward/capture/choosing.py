@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from onward.capture import injected
+from onward.capture.agents import AGENTS
 from onward.capture.events import Event, Request, Step
 from onward.capture.readers import FORMATS
 from onward.capture.source import Project, Source, Transcript
@@ -15,7 +16,6 @@ from onward.core.secrets import redact
 from onward.core.spans import DAY
 from onward.core.text import excerpt
 
-AGENTS = tuple(agent for agent, each in FORMATS.items() if each.find)
 # What each program tells the commands that it runs.
 _OWN_SESSION = {
     "claude": "CLAUDE_CODE_SESSION_ID",

@@ -1,15 +1,13 @@
-"""From a transcript to handoff state. `capture_newest` and `capture_file` are the ways in."""
+"""From a transcript to handoff state. `capture_newest` and `capture_file` are the ways in.
+
+The readers and the builder load on first use, since saving a note comes through here too.
+"""
 
 import re
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from onward.capture import archives, choosing, overflow
-from onward.capture import trace as traces
-from onward.capture.builder import build
-from onward.capture.readers import FORMATS
 from onward.capture.source import PREAMBLE, Choice, Format, Progress, Source, Transcript
-from onward.capture.turns import Turns
 from onward.core import conversation as conversations
 from onward.core.refusal import Refusal
 from onward.core.secrets import Finding, describe
@@ -84,6 +82,8 @@ def capture_newest(
     progress: Progress | None = None,
 ) -> Capture:
     """The named session of `folder`, or else the likeliest in which something was asked."""
+    from onward.capture import choosing
+
     if session:
         return capture_transcript(
             choosing.named(folder, agent, session), options, progress=progress
@@ -106,6 +106,8 @@ def capture_transcript(
     *,
     progress: Progress | None = None,
 ) -> Capture:
+    from onward.capture.readers import FORMATS
+
     with (
         transcript.path.open("rb", BUFFER) as file,
         Source(file, transcript.path, transcript.conversation, progress) as source,
@@ -131,13 +133,15 @@ def _recognise(source: Source) -> Format | None:
     head = source.head()
     if not head.strip() or (head.startswith(b"```") and _goes_on_in_prose(source)):
         return None
-    is_zip = head.startswith(archives.ZIP)
     is_lines = bool(source.path and source.path.suffix.lower() == ".jsonl")
-    if is_zip:
-        head = next(archives.members(source, BUFFER), b"")
     # A file of lines can start in the middle of one. A note that quotes a record is still a note.
-    elif not (_OPENS_AS_JSON.match(head) or is_lines):
+    if not (_OPENS_AS_JSON.match(head) or is_lines):
         return None
+    from onward.capture import archives
+    from onward.capture.readers import FORMATS
+
+    if is_zip := head.startswith(archives.ZIP):
+        head = next(archives.members(source, BUFFER), b"")
     # Within a string every quote is escaped, so what a conversation says cannot match.
     for window in (head[:4096], head, b"" if is_zip else source.tail()):
         matches = [(re.search(each.signature, window), each) for each in FORMATS.values()]
@@ -161,6 +165,11 @@ def unknown_format() -> Refusal:
 
 
 def _capture(source: Source, found: Format, options: Options) -> Capture:
+    from onward.capture import overflow
+    from onward.capture import trace as traces
+    from onward.capture.builder import build
+    from onward.capture.turns import Turns
+
     turns = Turns(options.trace)
     turns.add(found.read(source))
     session, secrets = turns.session(), list[Finding]()

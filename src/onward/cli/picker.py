@@ -7,8 +7,6 @@ from pathlib import Path
 
 import click
 
-from onward.capture import choosing
-from onward.capture.readers import FORMATS
 from onward.capture.source import Conversation, Transcript
 from onward.cli.output import say
 from onward.cli.terminal import show_whole
@@ -20,6 +18,10 @@ _CONVERSATIONS = 30
 
 
 def pick_transcript(folder: Path, agent: str | None) -> Transcript:
+    # The readers are slow to import, and saving a note needs none.
+    from onward.capture import choosing
+    from onward.capture.readers import FORMATS
+
     titled = (
         (each, title)
         for each in choosing.find_transcripts(folder, agent)

@@ -15,7 +15,8 @@ from onward.agents import STARTABLE, briefings
 from onward.agents.briefings import Start
 from onward.agents.program import TerminalProgram
 from onward.agents.work import Work, recent_work
-from onward.capture import choosing, transcripts
+from onward.capture import transcripts
+from onward.capture.agents import AGENTS
 from onward.capture.resume_prompt import briefed_now
 from onward.checkout.workspace import changes_in, differences
 from onward.cli import progress
@@ -65,7 +66,7 @@ def _completed(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
 @click.option(
     "--from",
     "source",
-    type=click.Choice(choosing.AGENTS, case_sensitive=False),
+    type=click.Choice(AGENTS, case_sensitive=False),
     help="In place of LINK: this agent's newest transcript for this folder.",
 )
 @click.option("--apply", is_flag=True, help="Apply the handoff's changes first, without asking.")

@@ -8,9 +8,9 @@ from onward.actions import captures, gate
 from onward.actions.action import Plan
 from onward.actions.documents import Save
 from onward.capture import transcripts
-from onward.capture.choosing import AGENTS
+from onward.capture.agents import AGENTS
 from onward.capture.transcripts import Capture, Options
-from onward.cli import picker, previews, progress
+from onward.cli import picker, progress
 from onward.cli.device import FILE, on_device, request_id_option, written
 from onward.cli.output import Output
 from onward.cli.terminal import can_ask
@@ -113,9 +113,13 @@ async def save(
         request_id=request_id,
     )
     if dry_run:
+        from onward.cli import previews
+
         return await previews.dry_run(device, action)
 
     async def confirm(plan: Plan) -> None:
+        from onward.cli import previews
+
         where = (await handoffs.locate(device, to)).relay if to else device.chosen_relay
         place = f"in the space {space}" if space else f"on {where or 'this machine'}"
         text = (await previews.preview(device, plan)).text

@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 
 # From common to rare, in prose and code. What is not listed is rarer still.
 _COMMON = b" etaoisnrcldhp.mu/g-fwbkyv:_"
+# Until it has seen this much text, compiling the exact pattern costs more than it saves.
+_ROUGHLY_BYTES = 32 * 1024
 
 
 def folded(text: str) -> bytes:
@@ -43,22 +46,30 @@ class Starts:
                 for spelling in {word[:2], word[:2].title(), word[:2].upper()}:
                     self._foreign.setdefault(spelling, []).append(number)
         self._by_pair: dict[bytes, list[tuple[bytes, int, list[int]]]] = {}
-        rests: dict[bytes, list[bytes]] = {}
         for each, at in _anchors(numbers):
             self._by_pair.setdefault(each[at : at + 2], []).append((each, at, numbers[each]))
-            rest = b"%b(?<=%b)" % (re.escape(each[at + 1 :]), re.escape(each))
-            rests.setdefault(re.escape(each[at : at + 1]), []).append(rest)
-        branches = (b"%b(?:%b)" % (anchor, b"|".join(rest)) for anchor, rest in rests.items())
-        self._search = re.compile(b"|".join(branches)).search
+        self._rough = re.compile(b"[%b]" % re.escape(bytes({pair[0] for pair in self._by_pair})))
+        self._searched = 0
 
     def within(self, text: bytes, begin: int, end: int) -> Iterator[tuple[int, list[int]]]:
         """In `folded` text, where each word starts that begins in ASCII, with its numbers."""
-        while match := self._search(text, begin, end):
+        self._searched += end - begin
+        search = (self._rough if self._searched < _ROUGHLY_BYTES else self._exact).search
+        while match := search(text, begin, end):
             at = match.start()
-            for word, back, numbers in self._by_pair[text[at : at + 2]]:
-                if at >= back and text.startswith(word, at - back):
+            for word, back, numbers in self._by_pair.get(text[at : at + 2], ()):
+                if at >= back and text.startswith(word, at - back, end):
                     yield at - back, numbers
             begin = at + 1
+
+    @cached_property
+    def _exact(self) -> re.Pattern[bytes]:
+        rests: dict[bytes, list[bytes]] = {}
+        for word, at, _ in chain.from_iterable(self._by_pair.values()):
+            rest = b"%b(?<=%b)" % (re.escape(word[at + 1 :]), re.escape(word))
+            rests.setdefault(re.escape(word[at : at + 1]), []).append(rest)
+        branches = (b"%b(?:%b)" % (anchor, b"|".join(rest)) for anchor, rest in rests.items())
+        return re.compile(b"|".join(branches))
 
     def foreign(self, text: str) -> Iterator[tuple[int, list[int]]]:
         """Where one of the other words may start."""

@@ -6,7 +6,7 @@ from typing import Annotated, Required
 from msgspec import Meta
 
 from onward.actions.documents import Capture
-from onward.capture.choosing import AGENTS
+from onward.capture.agents import AGENTS
 from onward.core.results import Receipt
 from onward.core.state import Json, Text, about
 from onward.hooks import sessions
