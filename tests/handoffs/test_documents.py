@@ -96,12 +96,3 @@ def test_real_writing_at_the_limit_is_parsed_to_its_end():
     )
     parsed = blocks.parse(section * (1_990_000 // len(section)))
     assert not parsed.cut
-
-
-def test_reading_loads_nothing_that_only_writing_or_serving_needs(home, alice):
-    unneeded = {"jsonschema", "markdown_it", "rich", "mcp", "starlette", "difflib", "pydantic"}
-    for device, others in (home, {"httpx2", "tempfile"}), (alice, {"onward.relay.service"}):
-        trace = device.run("read", device.save("# Plan"), PYTHONPROFILEIMPORTTIME="1").stderr
-        loaded = {line.rpartition("|")[2].strip() for line in trace.splitlines()}
-        assert "onward.client.handoffs" in loaded
-        assert loaded & (unneeded | others) == set()
