@@ -50,15 +50,26 @@ def show(output: Output) -> None:
     as_json = wants_json()
     # In JSON the escapes decode to the same characters, so nothing is lost there.
     text = printable(json_text(output.result) if as_json else output.text)
+    if not text:
+        return
+    text = text if text.endswith("\n") else text + "\n"
     if output.markdown and not as_json and is_terminal(sys.stdout):
-        from rich.console import Console
-        from rich.syntax import Syntax
+        _show_coloured(text.replace("\r\n", "\n"))
+    else:
+        print(text, end="", flush=True)
 
-        # Coloured, not laid out: what is copied from the screen is still the Markdown.
-        styled = Syntax("", "markdown", theme="ansi_dark").highlight(text.replace("\r\n", "\n"))
-        Console().print(styled, soft_wrap=True, end="")
-    elif text:
-        print(text, end="" if text.endswith("\n") else "\n", flush=True)
+
+def _show_coloured(markdown: str) -> None:
+    """Coloured, not laid out: every character reaches the screen, and copies as the Markdown."""
+    from rich.console import Console
+    from rich.segment import Segment, Segments
+    from rich.syntax import Syntax
+
+    console = Console()
+    styled = Syntax("", "markdown", theme="ansi_dark", tab_size=0).highlight(markdown)
+    # The lexers for code blocks tidy some texts. As segments, tabs stay tabs.
+    segments = styled.render(console) if styled.plain == markdown else [Segment(markdown)]
+    console.print(Segments(segments), soft_wrap=True, end="")
 
 
 def reports(function: Callable[..., Output | None]) -> Callable[..., None]:

@@ -236,5 +236,6 @@ def _has_shape(section: Section, value: Any) -> bool:
 
 def title_of(state: Json) -> str:
     """One short line to tell this handoff from others."""
-    text: str = state.get("objective") or state.get("markdown", "")
-    return text.lstrip("# \t\r\n").partition("\n")[0].strip()[:120]
+    # Only in a document does a '#' start a heading.
+    text: str = state.get("objective") or state.get("markdown", "").lstrip("# \t\r\n")
+    return text.lstrip(" \t\r\n").partition("\n")[0].strip()[:120]

@@ -3,13 +3,8 @@
  * since Chinese, Japanese and Thai put no spaces between them, and code joins them.
  */
 
-import {
-  ACCENTS,
-  BOOKKEEPING,
-  MAX_QUERY_CHARS,
-  PASSAGE_CHARS,
-  UNSPACED,
-} from "spec/constants/reading.ts";
+import { UNSPACED } from "spec/constants/page.ts";
+import { BOOKKEEPING, MAX_QUERY_CHARS, PASSAGE_CHARS } from "spec/constants/reading.ts";
 import { type Said, speaker, textOf } from "./conversation.ts";
 import { agentsOf, hopLabel } from "./hops.ts";
 import { split } from "./passages.ts";
@@ -18,6 +13,7 @@ import { SECTIONS } from "./spec.ts";
 import { asText } from "./state.ts";
 import { first, strip, wordsOf } from "./strings.ts";
 import { isEmpty, type Json, lengthOf } from "./text.ts";
+import { folded } from "./words.ts";
 
 /** `at` is its entry's place in the conversation, if it is from there. */
 export interface Passage {
@@ -28,11 +24,6 @@ export interface Passage {
 
 /** Each passage of a handoff with its folded text, ready for any number of searches. */
 export type Index = { passage: Passage; plain: string }[];
-
-/** Without case, accents or width. Upper case first, which spells out letters such as ß. */
-export const folded = (text: string) =>
-  text.normalize("NFKD").toUpperCase().toLowerCase().replaceAll("ς", "σ").replace(ACCENTS, "")
-    .normalize("NFC");
 
 export function indexOf(state: Json, entries: Said[], attachments: Map<string, string>): Index {
   return [...texts(state, entries, attachments)].flatMap((whole) =>

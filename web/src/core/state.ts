@@ -47,8 +47,9 @@ function fits({ shape, primary }: Section, value: unknown): boolean {
 
 /** One short line to tell this handoff from others. */
 export function titleOf(state: Json): string {
-  const text: string = state.objective || state.markdown || "";
-  return sliceOf(/^[# \t\r\n]*([^\n]*)/.exec(text)![1].trim(), 0, 120);
+  // Only in a document does a '#' start a heading.
+  const text: string = state.objective || (state.markdown ?? "").replace(/^[# \t\r\n]*/, "");
+  return sliceOf(/^[ \t\r\n]*([^\n]*)/.exec(text)![1].trim(), 0, 120);
 }
 
 /** A stored field of any type, as text. */

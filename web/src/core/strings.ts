@@ -1,6 +1,6 @@
 /** Python's idea of white space, lines and slices, for results that must equal Python's. */
 
-import { CONTROLS } from "spec/constants/reading.ts";
+import { CONTROLS } from "spec/constants/page.ts";
 import { toHex, utf8 } from "./bytes.ts";
 import { lengthOf, sliceOf } from "./text.ts";
 

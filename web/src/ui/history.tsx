@@ -14,6 +14,7 @@ import { Changes } from "./changes.tsx";
 import { Button, Dialog, Problem, tell, useLoaded } from "./controls.tsx";
 import { spoken } from "./labels.ts";
 import { counted } from "./time.ts";
+import { Typed } from "./typed.tsx";
 
 const ROWS = 50;
 
@@ -84,7 +85,9 @@ function Record({ entry }: { entry: Entry }) {
   const { note, changed, reasons, origin } = entry.head;
   return (
     <div class="body">
-      <p class="note" dir="auto">{note || (entry.seq === 1 ? "Created" : "No note")}</p>
+      <p class="note" dir="auto">
+        <Typed text={note || (entry.seq === 1 ? "Created" : "No note")} />
+      </p>
       <small>
         <Byline entry={entry} /> · seal <code>{entry.seal}</code>
       </small>
@@ -92,7 +95,9 @@ function Record({ entry }: { entry: Entry }) {
         <small>Changed: {changed.map((name) => SECTIONS[name]?.title ?? name).join(", ")}</small>
       )}
       {reasons.map(({ op, text, reason }, i) => (
-        <small key={i}>{spoken(op)} “{text}”: {reason}</small>
+        <small key={i}>
+          <Typed text={`${spoken(op)} “${text}”: ${reason}`} />
+        </small>
       ))}
       {origin === "hosted" && <small>{HOSTED_CAVEAT}</small>}
     </div>

@@ -10,9 +10,9 @@ import { asText } from "../core/state.ts";
 import { type Json, unique } from "../core/text.ts";
 import { AttachmentActions } from "./attachment.tsx";
 import { BASES, spoken } from "./labels.ts";
-import { Prose, SafeLink } from "./markdown.tsx";
+import { AsTyped, SafeLink, visible } from "./typed.tsx";
 
-// Here a text is a path or a command, in which no character is markup.
+// Here a text is a path or a command.
 const LITERAL = ["files", "commands", "attachments"];
 const SHOWN_ELSEWHERE = ["id", "basis", "sha256", "size", "mediaType", "output", "digest", ...TAGS];
 // What a capture lists can be long, and must not bury what follows it.
@@ -46,6 +46,8 @@ interface Props {
 export function Items({ section, items, agents, attachment }: Props) {
   const [all, setAll] = useState(false);
   const saidOnce = sharedBasis(items);
+  // An earlier failure may have been mended since.
+  const lastRun = items.findLast(({ outcome }) => outcome === "passed" || outcome === "failed");
   const marks = (item: Json) =>
     [
       !saidOnce && basisOf(item),
@@ -63,7 +65,7 @@ export function Items({ section, items, agents, attachment }: Props) {
           load={() => attachment(asText(item.sha256))}
         />
       )}
-      {"output" in item && <Output text={asText(item.output)} open={item.outcome === "failed"} />}
+      {"output" in item && <Output text={asText(item.output)} open={item === lastRun} />}
     </li>
   );
   const left = items.length - SHOWN_AT_FIRST;
@@ -96,19 +98,14 @@ function Item({ section: { name, primary }, item }: { section: Section; item: Js
       <div class="body">
         <Folded long={RECORDED.includes(name) && text.length > FOLDED_CHARS}>
           {LITERAL.includes(name)
-            ? <code class="literal">{text}</code>
-            : name === "requests"
-            ? <AsTyped text={text} />
-            : <Prose text={text} />}
+            ? <code class="literal">{visible(text)}</code>
+            : <AsTyped text={text} />}
         </Folded>
         {details.map((key) => <Detail key={key} name={key} text={asText(item[key])} />)}
       </div>
     </>
   );
 }
-
-/** What a user typed is no Markdown: `__init__` and `*.py` must stay as they are. */
-export const AsTyped = ({ text }: { text: string }) => <p class="verbatim" dir="auto">{text}</p>;
 
 export function Folded({ long, children }: { long: boolean; children: ComponentChildren }) {
   const [open, setOpen] = useState(false);
@@ -127,7 +124,7 @@ export function Output({ text, open }: { text: string; open?: boolean }) {
   return (
     <details class="output" open={open}>
       <summary>Output</summary>
-      <pre tabIndex={0}>{text}</pre>
+      <pre tabIndex={0}>{visible(text)}</pre>
     </details>
   );
 }
@@ -137,8 +134,12 @@ function Detail({ name, text }: { name: string; text: string }) {
   return (
     <div class="detail">
       {name === "url"
-        ? <SafeLink href={text}>{text}</SafeLink>
-        : <Prose text={known ? text : `${spoken(name)}: ${text}`} />}
+        ? (
+          <p class="verbatim">
+            <SafeLink href={text}>{visible(text)}</SafeLink>
+          </p>
+        )
+        : <AsTyped text={known ? text : `${spoken(name)}: ${text}`} />}
     </div>
   );
 }

@@ -86,5 +86,3 @@ export function lexed(text: string, links: Links = {}, breaks = false) {
     return lexer.lex(text);
   });
 }
-
-export const lexedLine = (text: string) => bounded(text, true, (lexer) => lexer.inlineTokens(text));

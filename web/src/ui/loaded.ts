@@ -11,3 +11,4 @@ import "./agent-panel.tsx";
 import "./labels.ts";
 import "./patience.ts";
 import "./sharing.tsx";
+import "./typed.tsx";

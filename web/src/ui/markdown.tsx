@@ -4,10 +4,14 @@ import "./loaded.ts";
 import type { Links, MarkedToken, Token } from "marked";
 import { Component, type ComponentChildren, h } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
-import { lexed, lexedLine } from "./lexer.ts";
+import { lexed } from "./lexer.ts";
 import { linkDefinitions, pieces } from "./pieces.ts";
+import { hasPlainMarks } from "./plain-marks.ts";
+import { SafeLink, visible } from "./typed.tsx";
 
 const MAX_NESTING = 40;
+// A text with none of these reads the same either way.
+const MARKUP = /[\\`*_~[<>#&|\t]|^ *(?:[-+=]|\d+[.)]| {4})/m;
 
 const ENTITIES: Record<string, string> = {
   amp: "&",
@@ -25,17 +29,6 @@ const ENTITIES: Record<string, string> = {
   times: "×",
 };
 
-/** A link only to the web or to mail; anything else stays text. */
-export function SafeLink({ href, children }: { href: string; children: ComponentChildren }) {
-  const url = URL.parse(href);
-  if (!url || !["https:", "http:", "mailto:"].includes(url.protocol)) return <>{children}</>;
-  return (
-    <a href={url.href} title={url.href} target="_blank" rel="noopener noreferrer nofollow">
-      {children}
-    </a>
-  );
-}
-
 function decoded(text: string): string {
   return text.replace(/&(?:#(\d{1,7}|x[\da-f]{1,6})|([a-z]+));/gi, (whole, number, name) => {
     const point = Number(`0${number}`);
@@ -45,7 +38,10 @@ function decoded(text: string): string {
 }
 
 function nodes(tokens: Token[], depth = 0): ComponentChildren {
-  return tokens.map((token) => depth > MAX_NESTING ? token.raw : node(token as MarkedToken, depth));
+  return tokens.map((token, at) => {
+    const asWritten = depth > MAX_NESTING || hasPlainMarks(tokens, at);
+    return asWritten ? visible(token.raw) : node(token as MarkedToken, depth);
+  });
 }
 
 function node(token: MarkedToken, depth: number): ComponentChildren {
@@ -72,9 +68,9 @@ function node(token: MarkedToken, depth: number): ComponentChildren {
     case "hr":
       return h(token.type, null);
     case "code":
-      return <pre tabIndex={0}><code>{token.text}</code></pre>;
+      return <pre tabIndex={0}><code>{visible(token.text)}</code></pre>;
     case "codespan":
-      return <code>{token.text}</code>;
+      return <code>{visible(token.text)}</code>;
     case "checkbox":
       return <input type="checkbox" checked={token.checked} disabled aria-label="Checklist item" />;
     case "list": {
@@ -102,9 +98,9 @@ function node(token: MarkedToken, depth: number): ComponentChildren {
       return <SafeLink href={token.href}>[Image not loaded: {token.text || token.href}]</SafeLink>;
     case "html":
       if (/^<br *\/?>$/i.test(token.raw)) return <br />;
-      return token.block ? <p class="verbatim">{token.raw}</p> : token.raw;
+      return token.block ? <p class="verbatim">{visible(token.raw)}</p> : visible(token.raw);
     case "text":
-      return token.tokens ? inner(token.tokens) : decoded(token.text);
+      return token.tokens ? inner(token.tokens) : visible(decoded(token.text));
     case "escape":
       return token.text;
     default:
@@ -125,29 +121,58 @@ class Piece extends Component<PieceProps> {
 
   override render({ text, links, breaks }: PieceProps) {
     const tokens = lexed(text, links, breaks);
-    return tokens ? nodes(tokens) : <p class="verbatim">{text}</p>;
+    return tokens ? nodes(tokens) : <p class="verbatim">{visible(text)}</p>;
   }
 }
 
-/** A field's text, where a line break was meant as one. */
-export function Prose({ text }: { text: string }) {
+interface Props {
+  text: string;
+  /** What was written, if `text` is only part of it. Null where the source is in view already. */
+  source?: string | null;
+}
+
+/** Markdown loses characters, so whatever it may have changed can be switched to its source. */
+function WithSource({ source, children }: { source: string | null; children: ComponentChildren }) {
+  const [asked, setAsked] = useState(false);
+  const offered = useMemo(() => source !== null && MARKUP.test(source), [source]);
   return (
-    <div class="prose">
-      <Piece text={text} breaks />
+    <div class="with-source">
+      {offered && (
+        <button
+          type="button"
+          class="quiet"
+          aria-pressed={asked}
+          onClick={() => setAsked(!asked)}
+        >
+          Source
+        </button>
+      )}
+      {offered && asked ? <p class="source literal" dir="auto">{visible(source!)}</p> : children}
     </div>
   );
 }
 
-/** One line of text, such as a title, with its emphasis, code and links. */
-export function Inline({ text }: { text: string }) {
-  return useMemo(() => {
-    const tokens = lexedLine(text);
-    return <>{tokens ? nodes(tokens) : text}</>;
-  }, [text]);
+/** A longer field, where a line break was meant as one. */
+export function Prose({ text, source = text }: Props) {
+  return (
+    <WithSource source={source}>
+      <div class="prose">
+        <Piece text={text} breaks />
+      </div>
+    </WithSource>
+  );
+}
+
+export function Document({ text, source = text }: Props) {
+  return (
+    <WithSource source={source}>
+      <Pieces text={text} />
+    </WithSource>
+  );
 }
 
 /** A document of any length: its start at once, and the rest between frames. */
-export function Document({ text }: { text: string }) {
+function Pieces({ text }: { text: string }) {
   const [all, links] = useMemo(
     () => [[...pieces(text)], lexed(linkDefinitions(text))?.links],
     [text],

@@ -10,15 +10,16 @@ import { asText, titleOf } from "../core/state.ts";
 import { isEmpty, type Json } from "../core/text.ts";
 import { Caption, type Fetch, Items } from "./items.tsx";
 import { spoken } from "./labels.ts";
-import { Document, Inline, Prose } from "./markdown.tsx";
+import { Document, Prose } from "./markdown.tsx";
 import { Stop } from "./stop.tsx";
+import { AsTyped, Typed } from "./typed.tsx";
 
 export function Objective({ state }: { state: Json }) {
   const text: string = state.objective?.trim() || titleOf(state) || "Untitled";
   return (
     <>
       <h1 class={text.length > 100 ? "objective long" : "objective"} dir="auto">
-        {isDerived(state) ? text : <Inline text={text} />}
+        <Typed text={text} />
       </h1>
       {isDerived(state) && <small>{DERIVED}</small>}
     </>
@@ -61,15 +62,16 @@ export function Sections(props: { state: Json; stoppedAt?: number; attachment: F
 function Content(props: { section: Section; state: Json; attachment: Fetch }) {
   const { section, state, attachment } = props;
   const value = state[section.name];
-  if (section.name === "markdown") return <Document text={unfenced(value)} />;
-  if (section.shape === "text") return <Prose text={value} />;
+  if (section.name === "markdown") return <Document text={unfenced(value)} source={value} />;
+  if (section.name === "summary") return <Prose text={value} />;
+  if (section.shape === "text") return <AsTyped text={value} />;
   if (section.shape === "record") {
     return (
       <dl class="facts">
         {factsOf(value).flatMap(([key, text]) => [
           <dt key={`name ${key}`}>{spoken(key)}</dt>,
           <dd key={key} class={section.name === "workspace" ? "literal" : undefined}>
-            {asText(text)}
+            <Typed text={asText(text)} />
           </dd>,
         ])}
       </dl>

@@ -4,9 +4,9 @@ import { agentsOf, hopLabel, hopOf } from "../core/hops.ts";
 import { capitalized } from "../core/render.ts";
 import { asText } from "../core/state.ts";
 import type { Json } from "../core/text.ts";
-import { AsTyped, Folded } from "./items.tsx";
+import { Folded } from "./items.tsx";
 import { spoken } from "./labels.ts";
-import { Prose } from "./markdown.tsx";
+import { AsTyped, visible } from "./typed.tsx";
 
 // What waits for someone comes before what only explains.
 const FACTS = new Map([
@@ -30,13 +30,9 @@ export function Stop({ state, asOf }: { state: Json; asOf?: number }) {
   const keys = [...new Set([...FACTS.keys(), ...Object.keys(state.stop)])]
     .filter((key) => fact(key) && !SHOWN_ELSEWHERE.includes(key));
   const shown = (key: string) =>
-    key === "question" || key === "answering"
-      ? <Prose text={fact(key)} />
-      : key === "request"
-      ? <AsTyped text={fact(key)} />
-      : key === "output"
-      ? <pre class="verbatim">{fact(key)}</pre>
-      : <WithCode text={fact(key)} />;
+    key === "output"
+      ? <pre class="verbatim">{visible(fact(key))}</pre>
+      : <AsTyped text={fact(key)} />;
   return (
     <section class="stop stack tight" aria-label="Where it stopped">
       <h2>
@@ -47,7 +43,7 @@ export function Stop({ state, asOf }: { state: Json; asOf?: number }) {
         {status && (
           <span class="tag" data-value={status}>{STATUSES.get(status) ?? spoken(status)}</span>
         )}
-        <WithCode text={fact("reason")} />
+        <AsTyped text={fact("reason")} />
       </div>
       <dl class="facts">
         {keys.flatMap((key) => [
@@ -58,15 +54,5 @@ export function Stop({ state, asOf }: { state: Json; asOf?: number }) {
         ])}
       </dl>
     </section>
-  );
-}
-
-/** Capture puts commands in backticks. Nothing else in its texts is markup: they hold paths. */
-function WithCode({ text }: { text: string }) {
-  const runs = text.split(/`([^`\n]+)`/);
-  return (
-    <p class="verbatim" dir="auto">
-      {runs.map((run, at) => at % 2 ? <code key={at}>{run}</code> : run)}
-    </p>
   );
 }

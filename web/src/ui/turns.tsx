@@ -5,9 +5,9 @@ import { type Said, speaker, textOf } from "../core/conversation.ts";
 import { hopLabel } from "../core/hops.ts";
 import { first } from "../core/strings.ts";
 import { Button } from "./controls.tsx";
-import { AsTyped } from "./items.tsx";
 import { Document } from "./markdown.tsx";
 import { counted } from "./time.ts";
+import { AsTyped } from "./typed.tsx";
 
 const STRETCH = 60;
 const MAX_STEPS_IN_A_ROW = 100;
