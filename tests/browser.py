@@ -1,4 +1,4 @@
-"""Real Chromium for tests. A conftest.py gets the fixtures with `from tests.browser import *`."""
+"""Real browsers for tests. A conftest.py gets the fixtures with `from tests.browser import *`."""
 
 import contextlib
 import functools
@@ -17,7 +17,7 @@ from tests.programs import find
 from tests.quick import leave_to_the_full_run
 from tests.support import ROOT
 
-__all__ = ["browsers", "built_page", "network", "new_tab", "tab"]
+__all__ = ["browsers", "built_page", "engine", "network", "new_tab", "tab"]
 
 # Milliseconds. Only a failing test waits this long.
 PATIENCE = 90_000
@@ -56,18 +56,34 @@ def build_page():
 
 @contextlib.contextmanager
 def chromiums():
-    """A function from `webmcp` to a browser, which starts when it is first asked for."""
+    """A function from `webmcp` to a browser, which starts when it is first asked for.
+
+    Its `engine` may also be "firefox", which has no WebMCP.
+    """
     build_page()
     with sync_playwright() as playwright:
 
         @functools.cache
-        def launch(webmcp):
+        def firefox():
+            # This channel drives a stock build, over WebDriver BiDi. It needs no name looked up.
+            return playwright.firefox.launch(
+                channel="moz-firefox",
+                executable_path=find("firefox-esr"),
+                firefox_user_prefs={"network.dns.disabled": True},
+            )
+
+        @functools.cache
+        def chromium(webmcp):
             flags = [f"--{'enable' if webmcp else 'disable'}-features=WebMCP"]
             # A name for this machine that a browser does not count as secure.
             flags.append("--host-resolver-rules=MAP plain.test 127.0.0.1")
             return playwright.chromium.launch(executable_path=find("chromium"), args=flags)
 
-        yield launch
+        yield (
+            lambda webmcp, engine="chromium": (
+                chromium(webmcp) if engine == "chromium" else firefox()
+            )
+        )
 
 
 class Tab:
@@ -100,7 +116,16 @@ class Tab:
             other.network.bad()
         return other
 
+    @property
+    def is_firefox(self):
+        return self.context.browser.browser_type.name == "firefox"
+
     def call(self, name, **arguments):
+        if self.is_firefox:
+            # As an agent does that runs a script in the page.
+            offered = "name => globalThis.onward?.tools().some(tool => tool.name === name)"
+            self.page.wait_for_function(offered, arg=name)
+            return self.page.evaluate("given => onward.call(...given)", [name, arguments])
         self.page.wait_for_function(
             "async name => (await document.modelContext.getTools()).some(t => t.name === name)",
             arg=name,
@@ -176,12 +201,18 @@ def network(request):
 
 
 @pytest.fixture
-def new_tab(network, browsers):
+def engine(request):
+    """A test that is marked `journey` runs in Firefox too."""
+    return getattr(request, "param", "firefox" if request.config.option.firefox else "chromium")
+
+
+@pytest.fixture
+def new_tab(engine, network, browsers):
     """Each call is another device. A script error or a CSP violation fails the test."""
     tabs = []
 
     def new(webmcp=True, **options):
-        tabs.append(Tab(browsers(webmcp).new_context(**options)))
+        tabs.append(Tab(browsers(webmcp, engine).new_context(**options)))
         if network == "bad":
             tabs[-1].network.bad()
         return tabs[-1]

@@ -31,17 +31,21 @@ def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="the quick tests only; implies --fork")
     parser.addoption("--fork", action="store_true", help="fork each `onward` from a loaded one")
     parser.addoption("--bad-network", action="store_true", help="slow and lost replies in each tab")
+    parser.addoption("--firefox", action="store_true", help="open each tab in Firefox")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: takes seconds of CPU, so --quick leaves it out")
-    config.addinivalue_line("markers", "journey: runs again with slow and lost replies in each tab")
+    config.addinivalue_line(
+        "markers", "journey: runs again with slow and lost replies, and in Firefox"
+    )
     quick.on = config.option.quick
 
 
 def pytest_generate_tests(metafunc):
     if metafunc.definition.get_closest_marker("journey"):
-        metafunc.parametrize("network", ["good", "bad"], indirect=True)
+        ways = [("chromium", "good"), ("chromium", "bad"), ("firefox", "good")]
+        metafunc.parametrize(("engine", "network"), ways, indirect=True)
 
 
 def pytest_ignore_collect(collection_path):

@@ -25,6 +25,7 @@ class Source(NamedTuple):
 
 SOURCES = {
     "chromium": Source("chromium", None),
+    "firefox-esr": Source("firefox-esr", None),
     "nginx": Source("nginx-light", "nginx"),
     "pg_ctl": Source("postgresql", "postgresql"),
     "tmux": Source("tmux", "tmux"),
