@@ -90,9 +90,10 @@ _CONSTANTS = {
         "client.spaces.reads": "TRIES CONFIRMED_PER_PAGE",
         "client.spaces.records": "FOLD_VERSION",
         "core.space.events": "FORMAT NEWEST_FORMAT ANYONE MAX_EVENT_BYTES MAX_PACKET_BYTES "
-        "MAX_KEYS MAX_NAME_CHARS",
+        "MAX_KEYS MAX_NAME_CHARS MAX_PATTERNS",
+        "core.codes": "SPACE_LETTERS",
         "core.space.fold": "KIND",
-        "core.space.keys": "INVITATION_PREFIX OWNER_PURPOSE",
+        "core.space.keys": "INVITATION_PREFIX OWNER_PURPOSE SPACE_KEY_PREFIX",
         "core.space.members": "MAX_INVITATIONS",
         "core.space.tasks": "LIFE FINISHED KEPT",
     },

@@ -4,9 +4,10 @@ import copy
 import json
 import random
 
-from msgspec import to_builtins
+from msgspec import convert, to_builtins
 
-from onward.core.space import fold
+from onward.core.space import fold, rule_edits
+from onward.core.space.events import Rule
 from tests.browser import deno
 from tests.spaces.scenes import DEFAULTS, PACKET, RUN, TASK, Scene, key_of, outlook, rule
 
@@ -63,3 +64,30 @@ def test_both_languages_reach_the_same_state(tmp_path):
     done = deno("test", "--no-check", "--allow-read", "tests/spaces.test.ts", "--", file)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "60 passed" in done.stdout
+
+
+def random_rule_cases(seed):
+    chance, space = random.Random(seed), Scene("").state.space
+
+    def some_rule():
+        pieces = ["a", "B", ".", "*", "**", "/", "/", "\\", " ", "\n", "é"]
+        files = ["".join(chance.choices(pieces, k=chance.randint(1, 4))) for _ in range(2)]
+        fields = {"from": chance.choice(["", "", *NAMES]), "agent": chance.choice(["", "Muse"])}
+        effect = chance.choice(["allow", "ask", "deny"])
+        return rule(effect, files=files[: chance.randint(0, 2)], **fields)
+
+    rules = [some_rule() for _ in range(6)]
+    found = [each._asdict() for each in rule_edits.flaws(space, convert(rules, list[Rule]))]
+    yield {"name": f"flaws {seed}", "rules": rules, "flaws": found}
+    for typed in rules:
+        stored = rule_edits.as_meant(convert(typed, Rule))
+        files = {"stored": stored.files, "shown": rule_edits.as_shown(stored).files}
+        yield {"name": f"typed {seed}", "typed": typed, **files, "fits": [], "misses": []}
+
+
+def test_both_languages_read_typed_rules_alike(tmp_path):
+    cases = [case for seed in range(100) for case in random_rule_cases(seed)]
+    (file := tmp_path / "cases.json").write_text(json.dumps(cases))
+    done = deno("test", "--no-check", "--allow-read", "tests/rules.test.ts", "--", file)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "700 passed" in done.stdout

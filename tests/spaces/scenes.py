@@ -166,6 +166,9 @@ def membership():
     yield s.do("Ada", "repoint", **moved).ends("cancelled")
     s = Scene("a packet with no handoff gets none").do("Atlas", "ask").remove("Ada", "Cy")
     yield s.do("Ada", "repoint", "out_of_order", **moved).ends("waiting")
+    s = Scene("a task's recipient is removed").do("Atlas", "ask").remove("Ada", "Bo")
+    assert s.state.tasks[TASK].route[-1].step == "removed"
+    yield s.remove("Ada", "Cy").ends("declined")
     shared = {"code": "abcdef", "secret": SECRET, "title": "Notes"}
     s = Scene("codes").do("Muse", "share", **shared).do("Cy", "share", "not_allowed", **shared)
     s.do("Ada", "share", **shared).do("Bo", "unshare", code="abcdef")
@@ -229,6 +232,8 @@ def gates():
     s = Scene("an agent singled out").rules(rule("ask", agent="Echo")).claimed().wait(60)
     s.do("Echo", "claim", "needs_approval").do("Bo", "decide", agents=["Echo"])
     yield s.do("Echo", "claim").ends("claimed")
+    s = Scene("a denial of a claimed task").claimed().do("Bo", "decline", **{"for": "Muse"})
+    yield s.do("Bo", "decide", verdict="deny").do("Muse", "return", "out_of_order").ends("denied")
     s = Scene("a person at work").do("Atlas", "ask", to="anyone")
     s.do("Cy@cli", "claim", "needs_approval").do("Atlas", "claim", "not_allowed")
     yield s.do("Cy", "claim").do("Cy", "return").ends("returned")

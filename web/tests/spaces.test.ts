@@ -4,7 +4,7 @@ import { Keys } from "../src/core/keys.ts";
 import type { Json } from "../src/core/text.ts";
 import { LOG_START, take, unseal } from "../src/spaces/core/chain.ts";
 import { apply, emptyState, type Signed } from "../src/spaces/core/fold.ts";
-import { invitationKey, memberKey, parseInvitation } from "../src/spaces/core/keys.ts";
+import { invitationKey, memberKey, parseInvitation, spaceKey } from "../src/spaces/core/keys.ts";
 import { at, phase, standing } from "../src/spaces/core/life.ts";
 import { present } from "../src/spaces/core/members.ts";
 import { ruling } from "../src/spaces/core/rules.ts";
@@ -46,10 +46,12 @@ const RUNS: Record<string, (given: Json) => unknown> = {
     if (unread) equal([cursor.unread, cursor.format], [unread, format]);
   },
 
-  // The page neither makes nor takes a Space Key, so of that case it derives the keys alone.
   async seed(given) {
     const { key, box, openBox } = await memberKey(fromHex(given.seed));
     equal([key, box], [given.key, given.box]);
+    if (given.spaceKey) {
+      equal(spaceKey((await Keys.fromText(given.secret))!, fromHex(given.seed)), given.spaceKey);
+    }
     if (given.sealed) {
       equal((await openBox(given.sealed, given.purpose))?.text() ?? null, given.opens);
     }

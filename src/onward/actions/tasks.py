@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from onward.actions.action import Action, Plan
 from onward.client.device import Device
-from onward.client.spaces import finding
+from onward.client.spaces import denying, finding
 from onward.client.spaces.space import Done, Signer, Space
 from onward.core.entry import sha256
 from onward.core.refusal import Refusal
@@ -53,6 +53,8 @@ class Review(Action, kw_only=True):
         given, (needed, optional) = asdict(self), _REVIEWS[self.verdict]
         if needed and not given[needed].strip():
             raise invalid("the review", [f"{needed}: is required for {self.verdict}"])
+        if self.verdict == "verify" and self.criteria == []:
+            raise _nothing_verified()
         fields = {name: given[name] for name in (needed, *optional.split()) if given.get(name)}
         step = Step(task=self.task, step=self.verdict, fields=fields, space=self.space)
         return await step.plan(device)
@@ -115,7 +117,13 @@ class Step(Plan, kw_only=True):
             _check_visible(space, space.task(self.task), signer.name, self.step)
             return None if self._needless(space, signer) else self._event(space, signer, nonce)
 
+        denies = self.step == "decide" and self._fields["verdict"] == "deny"
+        if denies:
+            await denying.end_claim(space, self.task, self._fields["reason"])
         done = await space.write(signer, build)
+        if denies:
+            # Another of the owner's agents may have claimed it in between.
+            await denying.end_claim(space, self.task, self._fields["reason"])
         result = standing(space, self.task, done)
         if done.outcome == "late":
             task, member = space.task(self.task), space.member(finding.agent_of(device))
@@ -163,6 +171,8 @@ class Step(Plan, kw_only=True):
         if self.step == "verify":
             every = range(1, len(task.packet.done_when) + 1)
             resolved["criteria"] = indexes(fields.get("criteria", every))
+            if not (resolved["criteria"] or fields.get("runs")):
+                raise _nothing_verified()
         if "evidence" in fields:
             resolved["evidence"] = [
                 {"criterion": indexes([each["criterion"]])[0], "detail": each["detail"]}
@@ -215,13 +225,23 @@ def _already(step: str, task: Task, fields: Json, name: str) -> bool:
     return False
 
 
+def _nothing_verified() -> Refusal:
+    return Refusal(
+        "invalid_input",
+        "Nothing was verified: no criterion is named. Name those that you checked, or leave the "
+        "list out if you checked all.",
+    )
+
+
 def _check_visible(space: Space, task: Task, name: str, step: str) -> None:
+    member = space.roster.named(name)
+    assert member is not None
+    if step in ("checkpoint", "return") and name in (task.holder, *task.declined):
+        views.check_not_denied(space.roster, task, member)
     # One that worked on the task has read it, and its late result is kept whatever came since.
     worked = any((each.step, each.by) == ("claim", name) for each in task.route)
     if step not in views.NEED_THE_TEXT or (worked and step == "return"):
         return
-    member = space.roster.named(name)
-    assert member is not None
     in_person = finding.in_person(space.device)
     if not views.is_visible(space.roster, task, member, in_person):
         denied = rules.ruling(space.roster, task, member) == "deny"

@@ -214,6 +214,7 @@ class SpaceReceipt(Record):
     url: str
     connector_url: str
     rules: list[Rule]
+    lets_through: list[Task]
     code: str
     handoff: str
     removed: list[str]

@@ -63,9 +63,13 @@ class SpaceMethods:
         deliverable: str = "",
         files: Sequence[str] = (),
         at: int | None = None,
+        dry_run: bool = False,
         space: str = "",
     ) -> SpaceReceipt:
-        """Add a rule for your agents, last or `at` a place from 1. The first that fits counts."""
+        """Add a rule for your agents, last or `at` a place from 1. The first that fits counts.
+
+        `lets_through` lists the present requests that it allows. A `dry_run` saves nothing.
+        """
         action = rules.AddRule(
             effect=effect,
             asker=asker,
@@ -73,12 +77,15 @@ class SpaceMethods:
             deliverable=deliverable,
             files=[files] if isinstance(files, str) else files,
             at=at,
+            dry_run=dry_run,
             space=space,
         )
         return await self._change(action)
 
-    async def space_rule_remove(self, number: int, *, space: str = "") -> SpaceReceipt:
-        return await self._change(rules.RemoveRule(number=number, space=space))
+    async def space_rule_remove(
+        self, number: int, *, dry_run: bool = False, space: str = ""
+    ) -> SpaceReceipt:
+        return await self._change(rules.RemoveRule(number=number, dry_run=dry_run, space=space))
 
     async def space_share(self, link: str, *, space: str = "") -> SpaceReceipt:
         """Give an existing handoff a `code`. Members can do whatever the link can."""

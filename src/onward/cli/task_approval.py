@@ -54,4 +54,6 @@ async def decide_tasks(
         else:
             word = "Approved" if verdict == "approve" else "Denied"
             say(f"{word}. Task {task.id} is {results[-1]['state']}.")
+            if verdict != "approve" and results[-1]["state"] == "returned":
+                say("Its result stands. The denial keeps your agents from any further round.")
     return results if waiting else None

@@ -16,7 +16,7 @@ from onward.client import index
 from onward.client.device import Device
 from onward.client.handoffs import reading
 from onward.client.known import Known, recall, reference_of
-from onward.client.spaces import shared
+from onward.client.spaces import lists
 from onward.core import words
 from onward.core.refusal import Refusal
 from onward.core.results import Listed, expiry
@@ -37,7 +37,7 @@ async def listing(
     """
     keyring = device.keyring
     terms = [] if search is None else words.terms_of(search)
-    in_spaces = await shared.listing(device)
+    in_spaces = await lists.listing(device)
     deadline = asyncio.get_running_loop().time() + _LOOKUP_SECONDS
     if terms or here:
         await _open_unread(device, bool(terms), deadline)

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from onward.actions.asking import Ask
 from onward.actions.tasks import Review, Step, Verdict
-from onward.client.spaces import finding, inbox, shared
+from onward.client.spaces import finding, inbox, lists
 from onward.core.paging import json_size, page_list, page_text
 from onward.core.render import UNTRUSTED
 from onward.core.space import events
@@ -296,7 +296,7 @@ async def _stage_in_space(session: Session, given: Any) -> Json:
 
 async def _list_in_space(session: Session, given: arguments.Paged) -> Json:
     space = await finding.one_space(session.device)
-    page = reading.page_of_handoffs([row for _, row in await shared.listing_of([space])], given)
+    page = reading.page_of_handoffs([row for _, row in await lists.listing_of([space])], given)
     return page | {"warnings": space.warnings} if space.warnings else page
 
 

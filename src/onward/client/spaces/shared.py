@@ -1,11 +1,8 @@
 """Handoffs in a space: their short codes, and the links that a removed member still has."""
 
-import asyncio
-import contextlib
 import hashlib
 import itertools
 
-from onward.client import known
 from onward.client.device import Device
 from onward.client.spaces import finding
 from onward.client.spaces.records import Seat, seats
@@ -14,16 +11,11 @@ from onward.core import codes
 from onward.core.keys import Keys
 from onward.core.links import Link
 from onward.core.refusal import Refusal
-from onward.core.results import Listed, expiry
 from onward.core.space.events import Pointer, Share, new_id
 from onward.core.space.model import SharedHandoff
 from onward.core.state import Json
 from onward.core.text import excerpt
 from onward.core.wire import LogInfo, Range
-
-# So many of a space's newest handoffs are looked up for a listing.
-_REFRESHED = 100
-_NOT_LISTED = "The handoffs of this device's spaces are not listed."
 
 
 def link_in(seat: Seat, record: SharedHandoff | Pointer) -> Link:
@@ -99,54 +91,6 @@ async def look_up(space: Space, link: Link) -> LogInfo | None:
         if refusal.reason in ("not_found", "revoked"):
             return None
         raise
-
-
-async def listing(device: Device) -> list[tuple[Link, Listed]]:
-    """The handoffs of every space that answers in time."""
-    spaces: list[Space] = []
-    try:
-        async with asyncio.timeout(5):
-            spaces = await finding.readable(device)
-    except TimeoutError:
-        device.warn(f"{_NOT_LISTED} A relay did not answer in time.")
-    except Refusal as refusal:
-        if refusal.reason not in ("unknown_space", "removed"):
-            device.warn(f"{_NOT_LISTED} {refusal.message}")
-    return await listing_of(spaces)
-
-
-async def listing_of(spaces: list[Space]) -> list[tuple[Link, Listed]]:
-    rows = await asyncio.gather(
-        *(
-            _row(space, record, index < _REFRESHED)
-            for space in spaces
-            for index, record in enumerate(listed(space))
-        )
-    )
-    return [row for row in rows if row]
-
-
-async def _row(space: Space, record: SharedHandoff, refresh: bool) -> tuple[Link, Listed] | None:
-    keyring, link = space.device.keyring, link_in(space.seat, record)
-    seen = known.recall(keyring, link) or known.Known(link.relay, "", version=1)
-    version, expires_at = seen.version, seen.expires_at
-    if refresh:
-        with contextlib.suppress(TimeoutError, Refusal):
-            async with asyncio.timeout(5):
-                if (info := await look_up(space, link)) is None:
-                    return None
-            version, expires_at = info.length, info.expires_at
-    return link, Listed(
-        reference=record.code,
-        title=seen.title or record.title,
-        version=version,
-        access=link.access,
-        owner=bool(keyring.get("owner", link.keys.id)),
-        relay=link.relay,
-        expires_at=expiry(expires_at),
-        code=record.code,
-        space=space.name,
-    )
 
 
 def uses(space: Space) -> dict[str, SharedHandoff | Pointer]:

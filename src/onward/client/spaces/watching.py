@@ -87,11 +87,16 @@ _TURNS = ("lapse", "challenge", "reassign", "return")
 def _said(group: str, row: Json, task: Task, member: Member, me: str) -> tuple[str, str] | None:
     name, task_id, asker = member.name, task.id, task.asker
     if group == "approvals" or (group == "waiting" and name == me):
-        return "approval", f"{asker} asks for task {task_id}. To decide, run: onward approve"
+        lapsed = ", whose last claim lapsed" if task.takeover else ""
+        return (
+            "approval",
+            f"{asker} asks for task {task_id}{lapsed}. To decide, run: onward approve",
+        )
     if group == "toTake" and (member.kind == "agent" or name == task.to):
         return "task", f"{name} can take task {task_id}, from {asker}."
     if group == "returned" and name == asker:
         return "result", f"{task.results[-1].by} returned task {task_id} to {name}."
     if group == "asked" and name == asker and row["state"] in _STUCK:
-        return row["state"], f"{name}'s task {task_id} is {row['state']}."
+        said = f"{name}'s task {task_id} is {row['state']}. It waits for {row['waitingFor']}."
+        return row["state"], said
     return None

@@ -24,6 +24,7 @@ MAX_PACKET_BYTES = 16 * 1024
 MAX_OUTPUT_CHARS = 64_000
 MAX_CRITERIA = 20
 MAX_KEYS = 500
+MAX_PATTERNS = 20
 MAX_NAME_CHARS = 40
 MAX_SECONDS = 30 * 86_400
 
@@ -80,7 +81,9 @@ class Rule(_Closed, frozen=True, kw_only=True):
     asker: AnyName = field(name="from")
     agent: AnyName
     deliverable: Title
-    files: Annotated[list[Annotated[str, Meta(min_length=1, max_length=200)]], Meta(max_length=20)]
+    files: Annotated[
+        list[Annotated[str, Meta(min_length=1, max_length=200)]], Meta(max_length=MAX_PATTERNS)
+    ]
 
 
 class Evidence(_Closed, frozen=True, kw_only=True):

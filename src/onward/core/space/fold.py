@@ -160,6 +160,7 @@ def _repointed(space: Roster, task: Task, handoff: events.Pointer, act: Act) -> 
 def _left_behind(state: State, space: Roster, time: int) -> tuple[Task, ...]:
     """A removed person's requests end, and a removed member's claims are open to the others."""
     staying = {each.name for each in space.present}
+    leaving = {each.name for each in state.space.present} - staying
     changed = []
     for stored in state.tasks.values():
         task = tasks.at(stored, time)
@@ -167,4 +168,6 @@ def _left_behind(state: State, space: Roster, time: int) -> tuple[Task, ...]:
             changed.append(tasks.abandon(task, time))
         elif task.state == "claimed" and task.holder not in staying:
             changed.append(tasks.lapse(task, time))
+        elif task.state not in tasks.FINISHED and task.to in leaving and not task.takeover:
+            changed.append(tasks.routed(task, "removed", task.to, time))
     return tuple(changed)

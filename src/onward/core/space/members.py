@@ -13,6 +13,12 @@ from onward.core.space.model import Member, OpenInvitation, PublicKey, Roster
 MAX_INVITATIONS = 100
 
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+# What a phone's keyboard or a paste puts in a name, none of which the fold takes.
+_AS_TYPED = str.maketrans(
+    "\u2018\u2019\u00b4\u2010\u2011\u2013",
+    "'''---",
+    "\u200b\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\u2066\u2067\u2068\u2069\ufeff",
+)
 _NAME_ASCII = frozenset(string.ascii_letters + string.digits + " ._-'")
 
 
@@ -23,7 +29,7 @@ def lower(text: str) -> str:
 
 def tidy(typed: str) -> str:
     """For a name that a person typed. The fold never calls this."""
-    return " ".join(unicodedata.normalize("NFC", typed).split())
+    return " ".join(unicodedata.normalize("NFC", typed.translate(_AS_TYPED)).split())
 
 
 def check_name(name: str) -> None:

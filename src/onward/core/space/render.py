@@ -74,6 +74,8 @@ def render_event(event: Event) -> str:
 def _standing(task: Json) -> Iterator[str]:
     if "deniedBy" in task:
         yield f"Denied by {', '.join(task['deniedBy'])}."
+    if task.get("takeover"):
+        yield "An earlier claim lapsed. Whoever takes it over gets any checkpoint."
     if "waitingFor" in task:
         until = f", until {task['claimUntil']}" if "claimUntil" in task else ""
         yield f"Waits for {task['waitingFor']}{until}."

@@ -39,6 +39,28 @@ def takers(space: Roster, task: Task) -> Iterator[Member]:
     return (each for each in space.present if is_awaited(task, each))
 
 
+def has_denied(task: Task, owner: str) -> bool:
+    return any((each.by, each.verdict) == (owner, "deny") for each in task.decisions)
+
+
+def deniers(space: Roster, task: Task) -> list[str]:
+    """The owners who keep an open task from their members, or took it away from one."""
+    return list(
+        dict.fromkeys(
+            each.owner
+            for each in space.present
+            if (is_awaited(task, each) and ruling(space, task, each) == "deny")
+            or (each.name in task.declined and has_denied(task, each.owner))
+        )
+    )
+
+
+def lost_recipient(space: Roster, task: Task) -> bool:
+    """Whether it is for one member alone, who has been removed."""
+    member = space.named(task.to)
+    return member is not None and not member.keys and not task.takeover
+
+
 def _applies(rule: Rule, task: Task, member: Member) -> bool:
     packet = task.packet
     if (
@@ -49,15 +71,15 @@ def _applies(rule: Rule, task: Task, member: Member) -> bool:
         return False
     if not rule.files:
         return True
-    patterns = [_path(each) for each in rule.files]
-    paths = [_path(each) for each in packet.files]
+    patterns = [path_of(each) for each in rule.files]
+    paths = [path_of(each) for each in packet.files]
     if rule.effect == "allow":
         return bool(paths) and all(not _climbs(p) and _any_match(patterns, p) for p in paths)
     anywhere = patterns + [f"*/{each}" for each in patterns]
     return any(_climbs(path) or _any_match(anywhere, path) for path in paths)
 
 
-def _path(name: str) -> str:
+def path_of(name: str) -> str:
     """Without `.` segments, and without empty ones but for the first, which marks the root."""
     parts = enumerate(lower(name).replace("\\", "/").split("/"))
     return "/".join(part for index, part in parts if part != "." and (part or index == 0))
@@ -68,10 +90,10 @@ def _climbs(path: str) -> bool:
 
 
 def _any_match(patterns: list[str], path: str) -> bool:
-    return any(_matches(pattern, path) for pattern in patterns)
+    return any(matches(pattern, path) for pattern in patterns)
 
 
-def _matches(pattern: str, path: str) -> bool:
+def matches(pattern: str, path: str) -> bool:
     """`*` stands for any characters, `/` too. Nothing else is special."""
     if "*" not in pattern:
         return pattern == path

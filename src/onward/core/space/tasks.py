@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from onward.core.space.events import ANYONE
 from onward.core.space.model import Member, Record, Roster, RouteStep, Task
-from onward.core.space.rules import is_offered, ruling, takers
+from onward.core.space.rules import deniers, is_offered, ruling, takers
 
 # fmt: off
 LIFE = (
@@ -100,6 +100,8 @@ def phase(space: Roster, task: Task) -> str:
         effects.add(effect)
     if effects:
         return "waiting" if "ask" in effects else "denied"
+    if task.declined and deniers(space, task):
+        return "denied"
     for_anyone = task.takeover or task.to == ANYONE
     return "open" if for_anyone and not task.declined else "declined"
 

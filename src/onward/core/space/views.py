@@ -8,6 +8,7 @@ from msgspec import to_builtins
 
 from onward.core.keys import Keys
 from onward.core.links import Link
+from onward.core.refusal import Refusal
 from onward.core.space import rules, tasks
 from onward.core.space.events import Run
 from onward.core.space.model import LateResult, Member, Review, Roster, RouteStep, Stamped, Task
@@ -46,6 +47,18 @@ def is_visible(space: Roster, task: Task, member: Member, in_person: bool) -> bo
     return in_person or involved or rules.ruling(space, task, member) == "allow"
 
 
+def check_not_denied(space: Roster, task: Task, member: Member) -> None:
+    """For a step of the work. The fold would take it, if an older release wrote the denial."""
+    if member.kind == "agent" and rules.has_denied(task, member.owner):
+        raise Refusal(
+            "denied",
+            f"{member.owner} has denied task {task.id}, so this was not recorded. Stop working "
+            "on it.",
+            state=tasks.phase(space, task),
+            next=["decline"] if task.holder == member.name else [],
+        )
+
+
 def why_hidden(space: Roster, task: Task, member: Member) -> str:
     owner = member.owner
     if rules.ruling(space, task, member) == "deny":
@@ -71,8 +84,7 @@ def standing(space: Roster, task: Task) -> Json:
     if task.deadline:
         found["deadline"] = iso_time(task.deadline)
     if state == "denied":
-        owners = (each.owner for each in rules.takers(space, task))
-        found["deniedBy"] = list(dict.fromkeys(owners))[:10]
+        found["deniedBy"] = rules.deniers(space, task)[:10]
     return (
         found if state in tasks.FINISHED else found | {"waitingFor": _awaited(space, task, state)}
     )
@@ -92,7 +104,8 @@ def _awaited(space: Roster, task: Task, state: str) -> str:
             return f"a review by {task.asker}"
         case "expired":
             return f"{task.asker} to set a new deadline or cancel"
-    return f"{task.asker} to reassign or cancel"
+    cause = f", because {task.to} was removed" if rules.lost_recipient(space, task) else ""
+    return f"{task.asker} to reassign or cancel{cause}"
 
 
 def _few(names: Iterable[str]) -> str:
@@ -165,7 +178,7 @@ class Viewer(NamedTuple):
             "reviews": [_review(each) for each in task.reviews],
             "lateResults": [linked(_result(each, criteria)) for each in task.late],
             "earlierCheckpoints": [_dated(each, handoff="") for each in task.checkpoints[:-1]],
-            "route": [_dated(each) for each in task.route],
+            "route": [_route_step(task, each) for each in task.route],
         }
         if reason := _latest_reason(task, row["state"]):
             row["reason"] = reason
@@ -201,6 +214,14 @@ def _dated(record: Stamped | RouteStep, **changed: Any) -> Json:
     """The record as JSON, without its empty fields."""
     fields = to_builtins(record) | changed | {"time": iso_time(record.time)}
     return {name: value for name, value in fields.items() if value not in ("", [])}
+
+
+def _route_step(task: Task, step: RouteStep) -> Json:
+    """A check whose commands all failed is a `verify` too, and must not read as one that held."""
+    reviews = (r for r in task.reviews if (r.type, r.by, r.time) == (step.step, step.by, step.time))
+    if step.step == "verify" and any(not each.criteria for each in reviews):
+        return _dated(step, note="confirmed no criterion")
+    return _dated(step)
 
 
 def _numbered(indexes: list[int]) -> list[int]:

@@ -161,8 +161,13 @@ function repointed(space: Roster, task: Task, { event, member, time }: Act): Tas
 /** A removed person's requests end, and what a removed member held is open to the others. */
 function leftBehind(state: State, space: Roster, time: number): Task[] {
   const staying = new Set(members.present(space).map(({ name }) => name));
+  const leaving = members.present(state.space!).map(({ name }) => name)
+    .filter((name) => !staying.has(name));
   return [...state.tasks.values()].map((task) => at(task, time)).flatMap((task) => {
-    if (!FINISHED.includes(task.state) && !staying.has(task.owner)) return abandon(task, time);
-    return task.state === "claimed" && !staying.has(task.holder) ? lapse(task, time) : [];
+    if (FINISHED.includes(task.state)) return [];
+    if (!staying.has(task.owner)) return abandon(task, time);
+    if (task.state === "claimed" && !staying.has(task.holder)) return lapse(task, time);
+    const stranded = leaving.includes(task.to) && !task.takeover;
+    return stranded ? routed(task, "removed", task.to, time) : [];
   });
 }

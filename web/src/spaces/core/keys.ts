@@ -1,6 +1,10 @@
 /** A space's secrets: a member's keys, the boxes of a rekeying, and invitations. */
 
-import { INVITATION_PREFIX as PREFIX, OWNER_PURPOSE } from "spec/constants/spaces.ts";
+import {
+  INVITATION_PREFIX as PREFIX,
+  OWNER_PURPOSE,
+  SPACE_KEY_PREFIX,
+} from "spec/constants/spaces.ts";
 import { type Bytes, concat, fromHex, random, toBase32, toHex } from "../../core/bytes.ts";
 import { derive, Keys } from "../../core/keys.ts";
 import { parseRelay, unmangled } from "../../core/links.ts";
@@ -65,6 +69,9 @@ async function boxKey(mine: CryptoKey, theirs: Bytes, salt: Bytes, purpose: stri
   const raw = await derive(new Uint8Array(shared), purpose, 32, salt);
   return subtle.importKey("raw", raw, "AES-GCM", false, ["encrypt", "decrypt"]);
 }
+
+export const spaceKey = (log: Keys, seed: Bytes) =>
+  SPACE_KEY_PREFIX + toBase32(concat(log.secret("edit"), seed));
 
 /** `keys` own a small log that holds the space's secret, until it is used or expires. */
 export interface Invitation {

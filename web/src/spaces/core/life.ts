@@ -5,7 +5,7 @@
 
 import { ANYONE, KEPT, LIFE } from "spec/constants/spaces.ts";
 import type { Member, Roster, Task } from "./events.ts";
-import { isOffered, ruling, takers } from "./rules.ts";
+import { deniers, isOffered, ruling, takers } from "./rules.ts";
 
 /** Which words of LIFE's third column fit this member. */
 export function roles(space: Roster, task: Task, member: Member, inPerson: boolean) {
@@ -57,6 +57,7 @@ export function phase(space: Roster, task: Task): string {
   const effects = takers(space, task).map((each) => ruling(space, task, each));
   if (effects.includes("allow")) return "open";
   if (effects.length) return effects.includes("ask") ? "waiting" : "denied";
+  if (task.declined.length && deniers(space, task).length) return "denied";
   return (task.takeover || task.to === ANYONE) && !task.declined.length ? "open" : "declined";
 }
 

@@ -10,6 +10,13 @@ const NAME = /^(?! )[\w .'\-\u00c0-\u1fff\u2070-\ufefe\uff00-\u{10ffff}]+(?<! )$
 /** A to Z alone: what other letters lower to depends on the language and its release. */
 export const lower = (text: string) => text.replace(/[A-Z]+/g, (run) => run.toLowerCase());
 
+/** For a name that a person typed, perhaps on a phone. The fold never calls this. */
+export function tidy(typed: string): string {
+  return typed.replace(/[\u2018\u2019\u00b4]/g, "'").replace(/[\u2010\u2011\u2013]/g, "-")
+    .replace(/[\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]/g, "")
+    .normalize().replace(/\s+/g, " ").trim();
+}
+
 export function checkName(name: string): void {
   if (NAME.test(name) && [...name].length <= MAX_NAME_CHARS && lower(name) !== ANYONE) return;
   throw new Refusal(
@@ -141,6 +148,6 @@ function taken(name: string): Refusal {
   return new Refusal(
     "name_taken",
     `This space has or had a member called ${name}. Choose another name. To add this browser as ` +
-      "a device of your own, get an invitation from `onward space invite --device`.",
+      "a device of your own, use “Add a device of mine” on a board where you are one.",
   );
 }

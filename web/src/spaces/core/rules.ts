@@ -1,6 +1,7 @@
 /** Whether a member may see and take a task, by its owner's ordered rules and decisions. */
 
 import { ANYONE } from "spec/constants/spaces.ts";
+import { unique } from "../../core/text.ts";
 import type { Effect, Member, Roster, Rule, Task } from "./events.ts";
 import { lower, named, present } from "./members.ts";
 
@@ -26,6 +27,21 @@ export function takers(space: Roster, task: Task): Member[] {
     .filter(({ name, kind }) => isOffered(task, name) && (kind === "agent" || name === task.to));
 }
 
+export const hasDenied = (task: Task, owner: string) =>
+  task.decisions.some(({ by, verdict }) => by === owner && verdict === "deny");
+
+/** The owners who keep an open task from their members, or took it away from one. */
+export function deniers(space: Roster, task: Task): string[] {
+  const kept = takers(space, task).filter((each) => ruling(space, task, each) === "deny");
+  const stopped = present(space)
+    .filter(({ name, owner }) => task.declined.includes(name) && hasDenied(task, owner));
+  return unique([...kept, ...stopped].map(({ owner }) => owner));
+}
+
+/** Whether it is for one member alone, who has been removed. */
+export const lostRecipient = (space: Roster, task: Task) =>
+  named(space, task.to)?.keys.length === 0 && !task.takeover;
+
 function applies(rule: Rule, { from, owner, packet }: Task, member: Member): boolean {
   const fits = ["", from, owner].includes(rule.from) && ["", member.name].includes(rule.agent) &&
     ["", lower(packet.deliverable)].includes(lower(rule.deliverable));
@@ -39,14 +55,14 @@ function applies(rule: Rule, { from, owner, packet }: Task, member: Member): boo
   return paths.some((path) => climbs(path) || anywhere.some((each) => matches(each, path)));
 }
 
-function pathOf(name: string): string {
+export function pathOf(name: string): string {
   return lower(name).split(/[\\/]/).filter((part, i) => part !== "." && (part || !i)).join("/");
 }
 
 const climbs = (path: string) => path.split("/").includes("..");
 
 /** `*` stands for any characters, `/` too. Nothing else is special. */
-function matches(pattern: string, path: string): boolean {
+export function matches(pattern: string, path: string): boolean {
   const [first, ...middle] = pattern.split("*");
   const last = middle.pop();
   if (last === undefined) return pattern === path;
