@@ -104,7 +104,7 @@ class Copy(OnHandoff, kw_only=True):
             try:
                 if seq == 1:
                     # Sent even if it is there: the relay then confirms who may write and revoke.
-                    new = NewLog(access_of(keys, whole), sealed, reader.log.info.ttl)
+                    new = NewLog(access_of(keys, whole.entry), sealed, reader.log.info.ttl)
                     await target.relay.create(keys.id, new)
                 elif seq > there:
                     await target.relay.append(keys.id, keys.token(keys.level), seq, sealed)

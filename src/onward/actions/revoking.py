@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from onward.actions import gate, receipts
 from onward.actions.action import Action, Immediate, OnHandoff, Plan
 from onward.actions.handoffs import owned
-from onward.client import index
+from onward.client import index, mine
 from onward.client.channels import records as channels
 from onward.client.device import Device
 from onward.client.handoffs import locate, reading
 from onward.client.keyring import Keyring
-from onward.client.known import is_reference, owner_token, recall_all, reference_of
+from onward.client.known import is_reference, owner_token, recall, recall_all, reference_of
 from onward.core import codes
 from onward.core.keys import Keys
 from onward.core.links import Link, parse_relay
@@ -114,6 +114,7 @@ class Forget(Immediate, kw_only=True):
 
     async def perform(self, device: Device, nonce: bytes) -> Json:
         link = await locate(device, self.link)
+        mine.note_forgotten(device.keyring, reference_of(link))
         _drop(device.keyring, link, "This device has forgotten the link since.")
         return {"status": "done"}
 
@@ -136,7 +137,8 @@ def _drop(keyring: Keyring, link: Link, why: str) -> None:
 
 def drop_revoked(device: Device, link: Link, own_nonce: bytes) -> None:
     """Take the link's key out of the keyring, unless a copy on another relay still needs it."""
-    keyring = device.keyring
+    keyring, seen = device.keyring, recall(device.keyring, link)
+    mine.note_end(keyring, reference_of(link), seen.hash if seen else "")
     _drop(keyring, link, "This handoff was revoked afterwards.")
     gone = Refusal("gone", "The handoff was revoked while this write waited. Nothing was done.")
     for record in keyring.containing("held", _address(link)).values():

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from onward.actions.action import OnHandoff
 from onward.actions.handoffs import remember_written
 from onward.actions.revoking import RevokeLink, copies_of, drop_revoked
-from onward.client import known
+from onward.client import known, mine
 from onward.client.device import Device
 from onward.client.handoffs import Reader, Whole, history, locate, reading
 from onward.client.log import Log, Written
@@ -86,7 +86,8 @@ class Rotate(OnHandoff, kw_only=True):
         reference, duplicate = known.reference_of(old), False
         try:
             async with reading(device, old) as reader:
-                await self._copy(device, reader, nonce)
+                successor = await self._copy(device, reader, nonce)
+            mine.note_move(device.keyring, reference, successor, rotated=True)
             await RevokeLink(link=old.url).perform(device, nonce)
         except Refusal as refusal:
             begun = _rotation(device, reference)
@@ -101,7 +102,8 @@ class Rotate(OnHandoff, kw_only=True):
         ]
         return self._result(device, reference, duplicate, *warnings)
 
-    async def _copy(self, device: Device, reader: Reader, nonce: bytes) -> None:
+    async def _copy(self, device: Device, reader: Reader, nonce: bytes) -> str:
+        """Gives the new reference."""
         old, last = reader.link, await reader.snapshot(self.versions)
         self._check_none_is_lost(reader)
         rotation = await _begin(device, reader, last.entry.hash, nonce)
@@ -112,10 +114,11 @@ class Rotate(OnHandoff, kw_only=True):
             if before := known.recall(device.keyring, old):
                 facts |= {"place": before.place, "copied": before.copied}
             remember_written(device, new, written, **facts)
-            whole = replace(rotation, reference=known.reference_of(new))
-            device.keyring.put(_KIND, known.reference_of(old), whole)
+            rotation = replace(rotation, reference=known.reference_of(new))
+            device.keyring.put(_KIND, known.reference_of(old), rotation)
         await reader.entries(self.versions, self.versions)
         self._check_none_is_lost(reader)
+        return rotation.reference
 
     def _check_none_is_lost(self, reader: Reader) -> None:
         if self.up_to is None and (length := reader.log.info.length) > self.versions:
@@ -138,7 +141,8 @@ class Rotate(OnHandoff, kw_only=True):
         async for whole in reader.wholes():
             if (seq := whole.entry.seq) > there:
                 parts = [msgspec.json.encode(whole.state), *whole.attachments.values()]
-                sealed, parent = seal_entry(keys, actor, seq, _head(whole, keys, parent), parts)
+                head = signed_anew(whole, keys, parent, "the link was replaced")
+                sealed, parent = seal_entry(keys, actor, seq, head, parts)
                 sealed = replace(sealed, time=whole.entry.time)
                 if seq == 1:
                     new = NewLog(keys.access(), sealed, reader.log.info.ttl)
@@ -210,11 +214,12 @@ def _keys(device: Device, old: Link, rotation: Rotation) -> Keys:
     return Keys("owner", derive(secret, "rotate", salt=rotation.salt))
 
 
-def _head(whole: Whole, keys: Keys, parent: str | None) -> Head:
+def signed_anew(whole: Whole, keys: Keys, parent: str | None, why: str) -> Head:
+    """The head of a version under other keys. Its note names who signed it first."""
     entry, access = whole.entry, keys.access()
     head = entry.head
     first = (
-        f"[Before the link was replaced: by “{excerpt(head.author, 60)}” "
+        f"[Before {why}: by “{excerpt(head.author, 60)}” "
         f"({excerpt(head.origin, 20)}, {fingerprint(entry.author_key)}), seal {entry.seal}]"
     )
     return replace(

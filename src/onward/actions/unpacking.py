@@ -30,7 +30,7 @@ class Unpack(Immediate, kw_only=True):
         hashes: list[str] = []
         for latest in read_wholes(self.file, header, keys):
             if not hashes:
-                access = access_of(keys, latest)
+                access = access_of(keys, latest.entry)
             hashes.append(latest.entry.hash)
 
         service = await device.own_relays.embedded()

@@ -16,9 +16,9 @@ from onward.capture import choosing, resume_prompt, transcripts
 from onward.capture.merge import merged
 from onward.capture.source import Transcript
 from onward.capture.stopping import is_go_ahead
-from onward.client import known, outlines
+from onward.client import known, mine, outlines
 from onward.client.device import Device
-from onward.client.listing import Project
+from onward.client.listing import Project, rivals
 from onward.core.refusal import Refusal
 from onward.core.spans import ago
 from onward.core.state import title_of
@@ -28,8 +28,9 @@ from onward.core.text import excerpt
 class Work(NamedTuple):
     """One piece of work. `agent` and `session` are those that it stopped in.
 
-    `device` is empty for this one, and otherwise what the signer calls itself. `reference` is
-    empty if it was never saved. It is `unsaved` if `transcript` has more than the handoff.
+    `device` is empty for this one, and otherwise a `paired` one's name or what the signer calls
+    itself. `reference` is empty if it was never saved. It is `unsaved` if `transcript` has more
+    than the handoff. A `rival` is the same work as another device continued it.
     """
 
     title: str
@@ -44,16 +45,25 @@ class Work(NamedTuple):
     transcript: Transcript | None = None
     unsaved: bool = False
     scripted: bool = False
+    paired: bool = False
+    rival: "Work | None" = None
 
     @property
     def age(self) -> str:
         return ago(time.time() - self.updated)
 
     @property
+    def source(self) -> str:
+        name = excerpt(self.device, 40)
+        return (
+            f"from your device {name}" if self.paired else f"from another device, signed “{name}”"
+        )
+
+    @property
     def described(self) -> str:
         facts = [
             excerpt(self.agent, 40),
-            self.device and f"from another device, signed “{excerpt(self.device, 40)}”",
+            self.device and self.source,
             self.branch and f"on {excerpt(self.branch, 40)}",
             self.age,
             "unfinished" if self.unfinished else "nothing left open",
@@ -104,7 +114,15 @@ class _Finder:
             for reference, each in known.by_reference(device.keyring).items()
             if each.outline.time and not (each.gone or each.overdue)
         }
-        self._signers = device.signers
+        self._signers = mine.signers(device)
+        self._rivals: dict[str, str] = {}
+        for reference, rival in rivals(device.keyring, self.saved).items():
+            # Continuing either one is the choice.
+            if (
+                rival in self.saved
+                and self.saved[reference].outline.rival[1] == self.saved[rival].hash
+            ):
+                self._rivals |= {reference: rival, rival: reference}
         self._local = {each.session: each for each in reversed(local) if each.session}
         by_age = sorted(self.saved.items(), key=lambda pair: pair[1].outline.time)
         self._saved_to = {session: ref for ref, each in by_age for session in each.outline.digests}
@@ -114,7 +132,17 @@ class _Finder:
         return list(Project(folder).own(self.saved, self._local))
 
     def in_handoff(self, reference: str) -> Work:
+        """With the other one, if two devices continued it apart and the user has yet to choose."""
+        rival = self._rivals.get(reference)
+        return self._saved_work(reference)._replace(
+            rival=self._saved_work(rival) if rival else None
+        )
+
+    def _saved_work(self, reference: str) -> Work:
         outline = self.saved[reference].outline
+        writer = mine.writer(outline, self._signers)
+        is_mine = bool(writer and not writer.removed)
+        device = writer.name if writer and is_mine else outline.author or "unnamed"
         return Work(
             title=self.saved[reference].title,
             agent=outline.agent,
@@ -122,7 +150,8 @@ class _Finder:
             sessions=frozenset(outline.digests),
             updated=outline.time / 1000,
             unfinished=outline.unfinished,
-            device="" if outline.signer in self._signers else outline.author or "unnamed",
+            device="" if writer and writer.is_this else device,
+            paired=is_mine,
             branch=outline.branch,
             reference=reference,
             transcript=self._local.get(outline.session),

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from onward.actions import channels, gate, receipts
+from onward.actions import channels, fetching, gate, receipts
 from onward.actions.action import Action
 from onward.actions.codes import Put
 from onward.actions.copies import Copy
@@ -213,6 +213,7 @@ class AsyncClient(SpaceMethods):
 
     async def handoffs(self, *, here: bool = False, search: str = "") -> list[Listed]:
         """`here` keeps the working folder's project, and `search` those with all its words."""
+        await fetching.fetch(self._device, fetching.LIST_SECONDS)
         return await listing(self._device, here=Path.cwd() if here else None, search=search or None)
 
     async def link(self, link: str, *, view_only: bool = False) -> str:

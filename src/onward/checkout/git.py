@@ -77,17 +77,18 @@ class Git:
             return found
         raise Refusal("no_checkout", f"{folder} is not in a git checkout. {advice}")
 
-    def attempt(self, *arguments: str, feed: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+    def invocation(self, *arguments: str) -> tuple[list[str], dict[str, str]]:
+        """The command line, and its environment."""
         if not (program := on_path("git")):
             raise Refusal("no_git", "This needs git, which is not on the PATH. Install it.")
         inherited = {name: value for name, value in os.environ.items() if name not in _ELSEWHERE}
         settings = (word for each in (*_SETTINGS, *self.settings) for word in ("-c", each))
+        return [program, *settings, *arguments], inherited | _QUIET | _OFFLINE | self.variables
+
+    def attempt(self, *arguments: str, feed: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        command, variables = self.invocation(*arguments)
         return subprocess.run(
-            [program, *settings, *arguments],
-            input=feed,
-            cwd=self.root,
-            env=inherited | _QUIET | _OFFLINE | self.variables,
-            capture_output=True,
+            command, input=feed, cwd=self.root, env=variables, capture_output=True
         )
 
     def run(self, *arguments: str, feed: bytes = b"") -> bytes:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from onward.actions import gate
+from onward.actions import fetching, gate
 from onward.actions.handoffs import Retain
 from onward.actions.revoking import Forget
 from onward.actions.rotating import Rotate
@@ -25,10 +25,11 @@ from onward.core.retention import parse_retention
 @click.option("--search", metavar="WORDS", default="", help="Only those with all these words.")
 @on_device
 async def list_handoffs(device: Device, here: bool, search: str) -> Output:
-    """List the handoffs that this device has created or read.
+    """List the handoffs that you have created or read, on this device or a paired one.
 
     Any command takes a reference from the first column in place of the link.
     """
+    await fetching.fetch(device, fetching.LIST_SECONDS, Path.cwd() if here else None)
     found = await listing(device, here=Path.cwd() if here else None, search=search or None)
     if not found and (here or search):
         say("No handoff matches. `onward list` shows them all.")
@@ -43,10 +44,11 @@ def _line(row: Listed) -> str:
     space = row.space and f"in {row.space}"
     branch = row.branch and f"on {row.branch}"
     facts = ", ".join(filter(None, [row.project, branch, row.agent, row.device, row.age]))
+    rival = row.rival and f"written apart from {row.rival}"
     return (
         f"{row.reference:<12}  v{row.version:<4} {'owner' if row.owner else row.access:<5}  "
         f"{row.expires_at:<20}  {row.title}"
-    ) + "".join(f"  ({each})" for each in (space, facts) if each)
+    ) + "".join(f"  ({each})" for each in (space, facts, rival) if each)
 
 
 @click.command()

@@ -28,6 +28,8 @@ COMMANDS = {
     "copy": "copy:copy",
     "pack": "packs:pack",
     "unpack": "packs:unpack",
+    "devices": "devices:devices",
+    "sync": "sync:sync",
     "channel": "channels:channel",
     "send": "transfer:send",
     "receive": "transfer:receive",

@@ -10,7 +10,7 @@ from typing import cast
 
 import click
 
-from onward.actions import captures
+from onward.actions import captures, fetching
 from onward.agents import STARTABLE, briefings
 from onward.agents.briefings import Start
 from onward.agents.program import TerminalProgram
@@ -103,6 +103,8 @@ async def resume(
     if any(map(_is_link, extra)):
         raise click.UsageError("Give one LINK or --from. A link never goes to the agent.")
     folder = Path.cwd()
+    if not source and (not has_link or is_reference(words[0])):
+        await fetching.fetch(device, fetching.RESUME_SECONDS, None if has_link else folder)
     work = None if has_link or source else _newest(device, folder)
     starts = [] if dry_run else _starts(agents or [_chosen(work)], extra)
     if source:
@@ -112,7 +114,7 @@ async def resume(
             )
         say("\n".join(captures.as_document(captured, folder).remarks))
         briefing = await briefings.of_session(device, captured, captured.continues, folder, budget)
-    elif work and work.transcript and (work.unsaved or not (apply or worktree)):
+    elif work and work.transcript and (work.unsaved or not (apply or worktree or work.device)):
         if worktree:
             raise click.UsageError("This work is in this checkout, so leave out --worktree.")
         with progress.reading() as shown:
@@ -155,8 +157,19 @@ def _newest(device: Device, folder: Path) -> Work:
             f"Found no work on the project in {folder}: no agent's transcript, and no handoff that "
             "this device knows. Run this where the agent worked, or give a handoff's LINK.",
         )
+    if newest.rival:
+        return _either(newest, newest.rival)
     say(f"This project's newest work is {newest.described}.")
     return newest
+
+
+def _either(*both: Work) -> Work:
+    apart = "Two devices continued this project's newest work apart, and both are kept"
+    if not can_ask():
+        message = f"{apart}. Choose one with `onward resume REFERENCE`."
+        raise Refusal("two_versions", message, choices=[each.described for each in both])
+    say(f"{apart}:", *(f"  {at}  {each.described}" for at, each in enumerate(both, 1)))
+    return both[click.prompt("Continue which", type=click.IntRange(1, len(both)), err=True) - 1]
 
 
 def _chosen(work: Work | None) -> TerminalProgram:

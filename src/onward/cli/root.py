@@ -18,13 +18,14 @@ EVERYDAY = {
     "open": "Show a handoff in the browser.",
     "apply": "Bring a handoff's changes into this checkout.",
     "link": "Print a handoff's link, to give to someone.",
-    "revoke": "Delete a handoff for good.",
+    "sync": "Exchange work with your other devices.",
     "doctor": "Check the set-up, and say what to fix.",
 }
 BY_JOB = {
     "Change a handoff": "edit contribute",
     "Look into one": "history diff verify export",
-    "Limit who has it": "share rotate retention forget",
+    "Limit who has it": "revoke share rotate retention forget",
+    "Pair your machines": "devices",
     "Move it": "send receive put get pack unpack copy",
     "Work with others": "space task channel",
     "Approve writes": "approve receipt",

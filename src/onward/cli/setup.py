@@ -13,6 +13,7 @@ from onward.agents.setup.entry import copied_values
 from onward.agents.setup.options import groups_in_use, options_for
 from onward.cli.device import on_device
 from onward.cli.output import Output, reports, say
+from onward.client import mine
 from onward.client.device import Device
 from onward.core.refusal import Refusal
 from onward.core.state import Json
@@ -176,6 +177,9 @@ def _choose_for_hooks(
         f"The hooks save each session on this machine, {'with' if with_changes else 'without'} "
         f"the checkout's changes{'' if with_changes else ' (--with-changes adds them)'}."
     )
+    if own := mine.own(device.keyring):
+        later = "To send them to your devices in the background, run `onward sync --auto`."
+        say("They are sent to your devices in the background." if own.auto else later)
 
 
 def _row(name: str, what: str, edit: Edit, undo: bool) -> Json:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from onward.actions import fetching
 from onward.agents.work import Work, recent_work
 from onward.cli.device import on_device
 from onward.cli.output import Output
@@ -19,6 +20,7 @@ _HELP = "`onward --help` lists the commands."
 @click.command()
 @on_device
 async def unfinished(device: Device) -> Output:
+    await fetching.fetch(device, fetching.LIST_SECONDS, Path.cwd())
     found = list(islice(recent_work(device, Path.cwd()), _LOOKED_AT))
     recent = [each for each in found if not each.scripted]
     left = [each for each in recent if each.unfinished]
@@ -27,8 +29,10 @@ async def unfinished(device: Device) -> Output:
     if not left:
         latest = f"The latest is {recent[0].described}."
         return Output(None, f"This project's recent work has nothing left open. {latest}\n{_HELP}")
+    if (rival := left[0].rival) and rival.reference not in (each.reference for each in left):
+        left.insert(1, rival)
     lines = ["Unfinished work in this project:", *(f"  {each.described}" for each in left)]
-    which = "the first" if left[1:] else "it"
+    which = "one" if rival else "the first" if left[1:] else "it"
     return Output(None, "\n".join([*lines, f"Continue {which}: {_command(left[0], found)}"]))
 
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from onward.client import attachments
+from onward.client import attachments, mine
 from onward.client.device import Device
 from onward.client.handoffs import reading
 from onward.client.known import reference_of
@@ -67,7 +67,7 @@ def signed(device: Device, signers: Sequence[str]) -> str:
     """Whether this user's own device signed some versions, given their signers' fingerprints."""
     if device.relays.see_keys:
         return "A relay cannot tell whether your user's own device signed it."
-    own = device.signers
+    own = mine.trusted(device)
     if signers[-1] not in own:
         return "This version was not signed by your user's own device."
     if others := sum(each not in own for each in signers):

@@ -10,14 +10,12 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from onward.client.keyring import Keyring
 from onward.client.relays import AnyRelay, Relays
-from onward.core.entry import Actor, Origin, fingerprint
+from onward.core.entry import UNNAMED, Actor, Origin, fingerprint
 from onward.core.links import parse_relay
 from onward.core.refusal import Refusal
 from onward.core.retention import DEFAULT_DAYS
 from onward.core.text import excerpt
 from onward.home import DATABASE, KEYRING, find_home
-
-_UNNAMED = {"human": "a person", "cli": "a script"}
 
 
 class Settings(msgspec.Struct, frozen=True, rename="camel"):
@@ -73,7 +71,7 @@ class Device:
         """The person and each agent sign with a key of their own."""
         role = "person" if self.origin == "human" else f"agent:{self.agent}"
         seed = self.keyring.setdefault("actor", role, os.urandom(32).hex())
-        name = self.agent or self.settings.name or _UNNAMED.get(self.origin, "an agent")
+        name = self.agent or self.settings.name or UNNAMED.get(self.origin, "an agent")
         key = Ed25519PrivateKey.from_private_bytes(bytes.fromhex(seed))
         return Actor(excerpt(name), self.origin, key)
 

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import AsyncIterator, Iterable, Sequence
 from typing import NamedTuple, cast
 
-from onward.client import deferred, index
+from onward.client import deferred, index, mine
 from onward.client.device import Device
 from onward.client.known import (
     facts_of,
@@ -264,7 +264,7 @@ async def read(device: Device, link: str, version: int | None = None) -> Handoff
         version=entry.seq,
         current_version=reader.log.info.length,
         seal=entry.seal,
-        written=version_of(entry),
+        written=mine.versions_of(device, [entry])[0],
         access=reader.link.access,
         expires_at=expiry(reader.log.info.expires_at),
         checked=(
@@ -278,7 +278,7 @@ async def read(device: Device, link: str, version: int | None = None) -> Handoff
 async def history(device: Device, link: str) -> list[Version]:
     """Oldest first."""
     async with reading(device, link) as reader:
-        return [version_of(entry) for entry in await reader.entries()]
+        return mine.versions_of(device, await reader.entries())
 
 
 async def diff(

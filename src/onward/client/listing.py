@@ -12,9 +12,10 @@ import msgspec
 
 from onward.checkout import projects
 from onward.checkout.git import Git
-from onward.client import index
+from onward.client import index, mine
 from onward.client.device import Device
 from onward.client.handoffs import reading
+from onward.client.keyring import Keyring
 from onward.client.known import Known, recall, reference_of
 from onward.client.spaces import lists
 from onward.core import words
@@ -26,6 +27,8 @@ from onward.core.text import counted, excerpt, iso_time
 _LOOKUP_SECONDS = 5
 _LOOKUPS_AT_ONCE = 16
 _KNOWN = msgspec.json.Decoder(Known)
+
+Signers = dict[str, mine.Signer]
 
 
 async def listing(
@@ -56,7 +59,7 @@ async def listing(
             break
         await _open(device, (overdue[ref] for ref in overdue if ref not in looked_up), deadline)
         looked_up.update(overdue)
-    signers, rows = device.signers, []
+    signers, rows = mine.signers(device), []
     for link, row in in_spaces:
         matches = found.pop(reference_of(link), None)
         if matches or not (here or (terms and not words.has_all(row.title, terms))):
@@ -65,7 +68,17 @@ async def listing(
     ids = {ref: each.log_id or each.link.keys.id for ref, each in islice(found.items(), limit)}
     owned = keyring.having("owner", list(ids.values()))
     rows += [_row(ref, found[ref], log_id in owned, signers) for ref, log_id in ids.items()]
+    for reference, rival in rivals(keyring, {ref: found[ref] for ref in ids}).items():
+        pair = {reference: rival, rival: reference}
+        rows = [msgspec.structs.replace(r, rival=pair.get(r.reference, r.rival)) for r in rows]
     return rows[:limit]
+
+
+def rivals(keyring: Keyring, saved: Mapping[str, Known]) -> dict[str, str]:
+    """For each that was set apart and not continued, the handoff that it was set apart from."""
+    apart = {ref: each.outline.rival[0] for ref, each in saved.items() if each.outline.rival}
+    records = ((ref, keyring.get("handoff", rival)) for ref, rival in apart.items())
+    return {ref: apart[ref] for ref, record in records if record and not record["gone"]}
 
 
 class Project:
@@ -135,7 +148,7 @@ async def _open(device: Device, handoffs: Iterable[Known], deadline: float) -> N
             await asyncio.gather(*(take_turns() for _ in range(_LOOKUPS_AT_ONCE)))
 
 
-def _row(reference: str, known: Known, owner: bool, signers: set[str]) -> Listed:
+def _row(reference: str, known: Known, owner: bool, signers: Signers) -> Listed:
     return Listed(
         reference=reference,
         title=known.title,
@@ -148,16 +161,17 @@ def _row(reference: str, known: Known, owner: bool, signers: set[str]) -> Listed
     )
 
 
-def _facts(known: Known, signers: set[str]) -> dict[str, str]:
+def _facts(known: Known, signers: Signers) -> dict[str, str]:
     outline = known.outline
     if not outline.time:
         return {}
     project = (outline.repository or known.place.removesuffix(".git")).replace("\\", "/")
+    writer = mine.writer(outline, signers)
     return {
         "project": excerpt(project.rstrip("/").rpartition("/")[2], 60),
         "branch": excerpt(outline.branch, 60),
         "agent": excerpt(outline.agent or outline.author, 60),
-        "device": "this device" if outline.signer in signers else "another device",
+        "device": (writer.name or "this device") if writer else "another device",
         "updated": iso_time(outline.time),
         "age": ago(time.time() - outline.time / 1000),
     }

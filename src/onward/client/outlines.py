@@ -14,7 +14,8 @@ _MAX_SESSIONS = 50
 class Outline(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
     """`time` is the version's, in milliseconds. `session` is the one in which the work stopped.
 
-    `digests` say, by session, how much of each the version holds.
+    `digests` say, by session, how much of each the version holds. A history that was set apart
+    from another device's has its `first_signer`, and that `rival`'s reference and last hash.
     """
 
     time: int = 0
@@ -27,10 +28,17 @@ class Outline(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
     branch: str = ""
     commit: str = ""
     unfinished: bool = False
+    first_signer: str = ""
+    rival: tuple[str, ...] = ()
 
 
 def of_version(state: Json, entry: Entry) -> Outline:
-    return of_state(state, entry.time, fingerprint(entry.author_key), entry.head.author)
+    outline = of_state(state, entry.time, fingerprint(entry.author_key), entry.head.author)
+    match entry.head.extra:
+        case {"signer": str(signer), "rival": [str(reference), str(last)]}:
+            rival = reference[:12], last[:64]
+            return msgspec.structs.replace(outline, first_signer=signer[:16], rival=rival)
+    return outline
 
 
 def of_state(state: Json, time: int = 0, signer: str = "", author: str = "") -> Outline:

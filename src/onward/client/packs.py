@@ -8,7 +8,7 @@ import msgspec
 from onward.client.device import Device
 from onward.client.handoffs import Whole, open_whole, reading
 from onward.client.log import Log
-from onward.core.entry import check_parent, newer_format, open_head, tampered
+from onward.core.entry import Entry, check_parent, newer_format, open_head, tampered
 from onward.core.exports import PACK_FORMAT
 from onward.core.keys import Keys
 from onward.core.refusal import Refusal
@@ -33,7 +33,7 @@ class Header(msgspec.Struct, rename="camel"):
     ttl: int | None
 
 
-class _Line(msgspec.Struct):
+class Line(msgspec.Struct):
     time: Time
     head: bytes
     parts: list[bytes]
@@ -49,7 +49,7 @@ async def pack(device: Device, link: str, file: BinaryIO) -> Version:
                     PACK_FORMAT, PACK_VERSION, reader.link.keys.id, info.length, info.ttl
                 )
                 file.write(msgspec.json.encode(header) + b"\n")
-            file.write(msgspec.json.encode(_Line(entry.time, sealed.head, sealed.parts)) + b"\n")
+            file.write(msgspec.json.encode(Line(entry.time, sealed.head, sealed.parts)) + b"\n")
     return version_of(entry)
 
 
@@ -63,9 +63,9 @@ async def hashes_in(log: Log) -> list[str]:
         return []
 
 
-def access_of(keys: Keys, first: Whole) -> Access:
+def access_of(keys: Keys, first: Entry) -> Access:
     try:
-        edit, owner = map(bytes.fromhex, first.entry.head.access or ())
+        edit, owner = map(bytes.fromhex, first.head.access or ())
     except ValueError:
         raise tampered(1, "malformed", "does not say who may write") from None
     return Access(token_hash(keys.token("view")), edit, owner)
@@ -91,7 +91,7 @@ def read_wholes(file: BinaryIO, header: Header, keys: Keys) -> Iterator[Whole]:
     damaged = Refusal("invalid_pack", "This pack is cut short or damaged. Ask for the file again.")
     parent, seq = None, 0
     for seq, text in enumerate(_lines(file), 1):
-        line = _decode(text, _Line, damaged)
+        line = _decode(text, Line, damaged)
         entry = open_head(keys, Stored(seq, line.time, line.head))
         check_parent(entry, parent)
         yield open_whole(keys, entry, Sealed(line.head, line.parts))

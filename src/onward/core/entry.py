@@ -23,6 +23,7 @@ MAX_HEAD_PLAIN = 256 * 1024
 MAX_PART_PLAIN = 16 * 1024 * 1024
 
 Origin = Literal["human", "cli", "mcp", "webmcp", "hosted"]
+UNNAMED = {"human": "a person", "cli": "a script"}
 
 _BLOB = struct.Struct(">B32s32s")  # format version, salt, key commitment
 _SIGNATURES = struct.Struct(">32s64s32s64s")  # write key and signature, author's the same

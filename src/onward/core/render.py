@@ -8,6 +8,7 @@ import msgspec
 
 from onward.core import conversation, hops
 from onward.core.diff import Change
+from onward.core.entry import UNNAMED
 from onward.core.overview import BINDING, read_requests
 from onward.core.results import Handoff, Version
 from onward.core.state import SECTIONS, Json, Section, Stop
@@ -70,7 +71,14 @@ def render_version(version: Version) -> str:
 
 
 def _author(version: Version) -> str:
-    return f"{excerpt(version.author)} ({excerpt(version.origin, 20)}, key {version.fingerprint})"
+    author, proof = (
+        excerpt(version.author),
+        f"{excerpt(version.origin, 20)}, key {version.fingerprint}",
+    )
+    if not version.device:
+        return f"{author} ({proof})"
+    named = "" if author in UNNAMED.values() else f"{author}, "
+    return f"{excerpt(version.device)} ({named}{proof})"
 
 
 def render_state(state: Json, names: Collection[str] = SECTIONS) -> str:

@@ -43,6 +43,7 @@ class Version(Result, frozen=True, kw_only=True):
     changed: tuple[str, ...] = ()
     reasons: tuple[Reason, ...] = ()
     caveat: str = ""
+    device: Annotated[str, about("Which of the user's paired devices signed it, if one did.")] = ""
 
 
 class Handoff(Result, frozen=True, kw_only=True):
@@ -102,6 +103,7 @@ class Listed(Result, frozen=True, kw_only=True):
     device: Annotated[str, about("Which one wrote the last version.")] = ""
     updated: Annotated[str, about("That version's UTC time.")] = ""
     age: str = ""
+    rival: Annotated[str, about("Another device continued the same work apart, as this.")] = ""
 
 
 _RESERVED = {*Handoff.__struct_encode_fields__, "status", "reason", "message", "notice", "checkout"}
@@ -111,7 +113,7 @@ def expiry(milliseconds: int | None) -> str:
     return "never" if milliseconds is None else iso_time(milliseconds)
 
 
-def version_of(entry: Entry) -> Version:
+def version_of(entry: Entry, device: str = "") -> Version:
     head = entry.head
     return Version(
         version=entry.seq,
@@ -124,4 +126,5 @@ def version_of(entry: Entry) -> Version:
         changed=head.changed,
         reasons=head.reasons,
         caveat=CAVEATS.get(head.origin, ""),
+        device=device,
     )

@@ -96,7 +96,7 @@ RULES = (
         20,
     ),
     _prefixed("private key", "AGE-SECRET-KEY-1", r"[A-Z0-9]{58}"),
-    _prefixed("Onward key", "onward_sk_ onward_inv_", r"[\w-]{16,}"),
+    _prefixed("Onward key", "onward_sk_ onward_inv_ onward_dev_", r"[\w-]{16,}"),
     # A link's secret, in the link or alone. 32 bytes of base32 end in `a` or `q`.
     Rule("Onward key", (), rf"{START}([evo][a-z2-7]{{51}}[aq])(?![A-Za-z0-9])", "", 53),
     Rule("Onward key", ("/h/",), r"/h/[a-z2-7]{26}[^\s#]{0,200}?(?:#|%23)([evo][a-z2-7]{20,})"),

@@ -66,7 +66,10 @@ def _save(event: Event, notes: Notes, is_end: bool) -> None:
 
         waiting.release()
         time.sleep(_SETTLING_SECONDS)
+        had_ended = notes.get("saved", {}).get("hasEnded")
         saving.after_turn(event)
+    # Outside the locks, since it may wait. A headless session ends after every turn.
+    saving.send(at_once=is_end and not had_ended)
 
 
 def _may_have_compacted(event: Event, notes: Notes) -> bool:

@@ -17,13 +17,13 @@ from onward.capture.source import Transcript
 from onward.checkout import attaching
 from onward.checkout.git import Git
 from onward.checkout.workspace import without_changes
-from onward.client import deferred, known
+from onward.client import deferred, known, mine
 from onward.client.device import Device
 from onward.core.exports import Imported
 from onward.core.links import EMBEDDED_RELAY
 from onward.core.refusal import Refusal
 from onward.core.wire import Range
-from onward.hooks import continuing, failures
+from onward.hooks import continuing, failures, sending
 from onward.hooks.sessions import Event, Notes
 from onward.locks import Lock
 
@@ -48,6 +48,14 @@ def after_turn(event: Event) -> None:
     event_loop.run(work())
 
 
+def send(at_once: bool) -> None:
+    async def work() -> None:
+        async with opened() as device:
+            await sending.send(device, at_once)
+
+    event_loop.run(work())
+
+
 async def save(device: Device, transcript: Transcript, folder: Path) -> None:
     """The caller holds the session's lock `saving`."""
     notes, keyring = Notes(transcript.session), device.keyring
@@ -66,6 +74,7 @@ async def save(device: Device, transcript: Transcript, folder: Path) -> None:
         saved.briefed_on = earlier
         if await _is_here(device, earlier):
             saved.reference = earlier
+    saved.reference = _followed(device, saved, transcript.session)
     if saved.reference and not keyring.get("handoff", saved.reference):
         # The user revoked it or had it forgotten, and would not want it back.
         return None
@@ -94,6 +103,21 @@ async def save(device: Device, transcript: Transcript, folder: Path) -> None:
     saved.updated, saved.receipt = transcript.updated, result["receiptId"]
     saved.has_ended |= is_end
     return notes.put("saved", msgspec.to_builtins(saved))
+
+
+def _followed(device: Device, saved: continuing.Saved, session: str) -> str:
+    """Its handoff, after any rotation, and after its versions were set apart from a rival's."""
+    keyring, reference, passed = device.keyring, saved.reference, set()
+    while reference not in passed and (move := mine.moved(keyring, reference)).to:
+        passed.add(reference)
+        if move.rotated and keyring.get("handoff", reference):
+            break
+        apart = keyring.get("handoff", move.to) or {}
+        is_in_it = session in apart.get("outline", {}).get("digests", ())
+        if not (move.rotated or (is_in_it and saved.updated < move.time)):
+            break
+        reference = move.to
+    return reference
 
 
 async def catch_up(device: Device, transcript: Transcript, folder: Path) -> None:

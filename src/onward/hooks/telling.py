@@ -5,7 +5,7 @@ from itertools import islice, takewhile
 from pathlib import Path
 
 from onward import event_loop
-from onward.actions import captures, receipts
+from onward.actions import captures, fetching, receipts
 from onward.actions.joining import parts_of
 from onward.agents import briefings
 from onward.agents.program import TerminalProgram
@@ -26,7 +26,7 @@ from onward.core.refusal import Refusal
 from onward.core.spans import DAY
 from onward.core.text import excerpt, printable
 from onward.home import find_home
-from onward.hooks import continuing, failures, saving, sessions
+from onward.hooks import continuing, failures, saving, sending, sessions
 from onward.hooks.sessions import Event, Notes
 from onward.locks import Lock
 
@@ -129,6 +129,8 @@ async def _notice(event: Event, program: TerminalProgram) -> str:
         for transcript in reversed(list(islice(found, _LOOKED_AT))):
             if transcript.session != event.session and Notes(transcript.session).folder.exists():
                 await saving.catch_up(device, transcript, event.folder)
+        if sending.is_on(device):
+            await fetching.fetch(device, fetching.LIST_SECONDS)
         recent = recent_work(device, event.folder, within=FRESH_SECONDS, but_session=event.session)
         for work in map(_dated, islice(recent, _LOOKED_AT)):
             is_others = work.device or work.agent != FORMATS[program.reader].title

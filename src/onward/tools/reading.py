@@ -4,15 +4,16 @@ import asyncio
 from pathlib import Path
 from typing import cast
 
+from onward.actions import fetching
 from onward.checkout.workspace import differences
-from onward.client import attachments, briefing, handoffs
+from onward.client import attachments, briefing, handoffs, mine
 from onward.client.listing import listing
 from onward.core import conversation
 from onward.core.overview import BINDING, overview, read_requests, stopped
 from onward.core.paging import STRIDE, json_size, page_list, page_state, page_text
 from onward.core.refusal import Refusal
 from onward.core.render import UNTRUSTED
-from onward.core.results import Handoff, Listed, Version, version_of
+from onward.core.results import Handoff, Listed, Version
 from onward.core.state import SECTIONS, Json, State
 from onward.core.text import excerpt
 from onward.core.unknown import not_shown
@@ -171,13 +172,14 @@ async def _get_history(session: Session, given: arguments.GetHistory) -> Json:
         current = (await reader.snapshot()).entry.seq
         last = min(given.get("offset") or current, current)
         entries = await reader.entries(max(last - _HISTORY_SPAN, 1), last)
-    records = [_brief(version_of(entry), PAGE_BYTES) for entry in reversed(entries)]
+    records = [_brief(each, PAGE_BYTES) for each in mine.versions_of(session.device, entries[::-1])]
     versions = page_list(records, PAGE_BYTES)
     more = {"nextOffset": older} if (older := last - len(versions)) else {}
     return {"notice": UNTRUSTED, "currentVersion": current, "versions": versions, **more}
 
 
 async def _list_handoffs(session: Session, given: arguments.ListHandoffs) -> Json:
+    await fetching.fetch(session.device, fetching.LIST_SECONDS)
     found = await listing(
         session.device,
         here=Path.cwd() if given.get("here") else None,

@@ -38,7 +38,7 @@ async def remove(space: Space, names: Sequence[str], all_but: bool) -> list[str]
         staying = {roster.creator, *(m.owner for m in map(roster.holding, named) if m)}
         return [key.key for m in roster.members if m.owner not in staying for key in m.keys]
 
-    before = await _move(space, meant, space.position.cursor.format)
+    before = await remove_keys(space, meant, space.position.cursor.format)
     return [
         f"{member.name} (key {key.fingerprint})"
         for member in before.members
@@ -56,17 +56,23 @@ async def renew(space: Space, upgrade: bool) -> None:
     signer, creator = space.signer(ending=True), space.roster.creator
     if signer.name != creator:
         raise Refusal("not_allowed", f"Only the creator can renew a space. Ask {creator}.")
-    invited, spare = MemberKey(os.urandom(32)), MemberKey(os.urandom(32))
-    invite = events.Invite(id=new_id(), key=invited.public, seconds=SPARE_KEY_SECONDS, device=True)
-    join = events.Join(id=new_id(), person=creator, key=spare.public, box=spare.box)
-    await space.write(signer, lambda: invite)
-    joiner = Signer(creator, signer.actor._replace(key=invited.signing), ending=True)
-    await space.write(joiner, lambda: join)
+    spare = MemberKey(os.urandom(32))
+    await add_own_key(space, signer, spare)
     version = NEWEST_FORMAT if upgrade else space.position.cursor.format
-    await _move(space, lambda: [spare.public], version, {"renewal": True})
+    await remove_keys(space, lambda: [spare.public], version, {"renewal": True})
 
 
-async def _move(
+async def add_own_key(space: Space, signer: Signer, key: MemberKey) -> None:
+    """One more key for the person who signs, as for another device."""
+    invited = MemberKey(os.urandom(32))
+    invite = events.Invite(id=new_id(), key=invited.public, seconds=SPARE_KEY_SECONDS, device=True)
+    join = events.Join(id=new_id(), person=signer.name, key=key.public, box=key.box)
+    await space.write(signer, lambda: invite)
+    joiner = Signer(signer.name, signer.actor._replace(key=invited.signing), ending=signer.ending)
+    await space.write(joiner, lambda: join)
+
+
+async def remove_keys(
     space: Space, meant: Callable[[], list[str]], version: int, extra: Json | None = None
 ) -> Roster:
     """End the log by removing the keys that are `meant`. Gives the roster just before."""

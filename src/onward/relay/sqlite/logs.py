@@ -127,6 +127,12 @@ def retain(db: Connection, log_id: str, proof: bytes, ttl: int | None) -> LogInf
     return log.info(max(now, log.time))
 
 
+def reschedule(db: Connection, log_id: str, ttl: int | None, expires_at: int | None) -> None:
+    number, log = _open(db, log_id, None, OWNER, rules.clock())
+    log.ttl, log.expires_at = ttl, expires_at
+    _update(db, log_id, number, log)
+
+
 def delete(db: Connection, log_id: str, proof: bytes | None) -> None:
     number, _ = _open(db, log_id, proof, OWNER, rules.clock())
     purge(db, [number])

@@ -72,6 +72,10 @@ class SqliteStore:
     async def retain(self, log_id: str, proof: bytes, ttl: int | None) -> LogInfo:
         return await self._change(logs.retain, log_id, proof, ttl, slow=False)
 
+    async def reschedule(self, log_id: str, ttl: int | None, expires_at: int | None) -> None:
+        """For an embedded relay, whose copy of a log expires when another device's does."""
+        await self._change(logs.reschedule, log_id, ttl, expires_at, slow=False)
+
     async def delete(self, log_id: str, proof: bytes | None) -> None:
         await self._change(logs.delete, log_id, proof, slow=True)
         await self._erase()

@@ -1,0 +1,231 @@
+"""Bringing this device up to date with the lists of my others."""
+
+import asyncio
+import contextlib
+import time
+from dataclasses import dataclass, field
+
+import msgspec
+
+from onward.actions.revoking import drop_revoked
+from onward.actions.sync import forks, parcels
+from onward.actions.sync.copies import Copy, Retention
+from onward.actions.sync.hearing import UNREADABLE
+from onward.actions.sync.ways import Way
+from onward.checkout.projects import place_of
+from onward.client import known, mine
+from onward.client.device import Device
+from onward.client.handoffs import Whole, reading
+from onward.client.keyring import Keyring
+from onward.core.devices.lists import MAX_ENDS, End, Item, Parcel
+from onward.core.entry import fingerprint
+from onward.core.links import EMBEDDED_RELAY, parse_relay
+from onward.core.refusal import Refusal
+from onward.core.text import excerpt
+from onward.core.wire import OUTAGES
+
+_OPENED_AT_ONCE = 8
+
+
+@dataclass
+class Changes:
+    """By reference, what an exchange did here. `notes` are for the user."""
+
+    received: set[str] = field(default_factory=set)
+    revoked: set[str] = field(default_factory=set)
+    notes: list[str] = field(default_factory=list)
+
+
+def ends_known(keyring: Keyring) -> dict[str, End]:
+    """The latest, which are the same on every device that has heard of them all."""
+    found = msgspec.convert(list(keyring.all(mine.ENDS).values()), list[End])
+    found.sort(key=lambda end: (end.time, end.reference))
+    for end in found[:-MAX_ENDS]:
+        keyring.delete(mine.ENDS, end.reference)
+    return {end.reference: end for end in found[-MAX_ENDS:]}
+
+
+def note_ends(keyring: Keyring, ends: list[End]) -> None:
+    have = ends_known(keyring)
+    if new := [end for end in ends if end.reference not in have]:
+        with keyring.transaction():
+            for end in new:
+                keyring.setdefault(mine.ENDS, end.reference, end)
+
+
+class Taker:
+    """Takes what came by one way."""
+
+    def __init__(self, device: Device, way: Way, changes: Changes) -> None:
+        self._device, self._keyring, self._way, self._changes = device, device.keyring, way, changes
+        self._place = place_of(way.clone) if way.clone else ""
+        self._failed: dict[str, tuple[Item, str]] = {}
+
+    async def take(self, offered: list[Item]) -> bool:
+        """False if some are left for another time."""
+        items = sorted(filter(self._is_wanted, offered), key=lambda item: -item.version)
+        carried = [item for item in items if item.carried]
+        await self._way.expect([each.keys for each in await self._lacking(carried)])
+        for item in carried:
+            try:
+                await self._take_carried(item)
+            except Refusal as refusal:
+                if refusal.reason not in (*UNREADABLE, "log_full", "not_found"):
+                    raise
+                self._failed.setdefault(known.reference_of(item.link), (item, refusal.message))
+        linked = iter([item for item in items if not item.carried])
+        away: set[str] = set()
+
+        async def take_turns() -> None:
+            for item in linked:
+                await self._take_link(item, away)
+
+        await asyncio.gather(*(take_turns() for _ in range(_OPENED_AT_ONCE)))
+        # Another device's list may have had the same versions.
+        missed = [each for each in self._failed.values() if await self._lacking([each[0]])]
+        for item, why in missed:
+            self._changes.notes.append(f"“{excerpt(item.title, 60)}” did not arrive. {why}")
+        return not missed
+
+    def _is_wanted(self, item: Item) -> bool:
+        try:
+            is_sound = parse_relay(item.relay) == item.relay
+        except Refusal:
+            is_sound = False
+        reference, keyring = known.reference_of(item.link), self._keyring
+        if not is_sound or keyring.get(mine.ENDS, reference):
+            return False
+        if keyring.get(mine.FORGOTTEN, reference) and not keyring.get("handoff", reference):
+            return False
+        # A relay knows better than the sender whether someone has renewed it.
+        return not (item.carried and (item.expires_at or 1 << 62) <= time.time() * 1000)
+
+    async def _lacking(self, items: list[Item]) -> list[Parcel]:
+        found = []
+        for item in items:
+            if item.parcels and await self._lacks(await Copy.open(self._device, item.link), item):
+                found.append(item.parcels[0])
+        return found
+
+    async def _lacks(self, copy: Copy, item: Item) -> bool:
+        if copy.revoked or await copy.has(item.version, item.hash):
+            return False
+        if not copy.last:
+            return True
+        apart = await Copy.open(self._device, forks.link_apart(copy.link, item.hash))
+        return not (apart.last or apart.revoked or self._keyring.get(mine.ENDS, apart.reference))
+
+    async def _take_carried(self, item: Item) -> None:
+        copy = await Copy.open(self._device, item.link)
+        theirs = Retention(item.ttl, item.ttl_time, item.expires_at)
+        ours = copy.retention() or theirs
+        if item.parcels and await self._lacks(copy, item):
+            await copy.settle()
+            wholes = await self._versions(copy, item.parcels[0])
+            if not copy.last and ours.merged(theirs, wholes[-1].entry.time).is_over:
+                seen = known.recall(self._keyring, copy.link)
+                # It was cut short here, and that device did not hear of it in time.
+                if seen and seen.hash == item.hash:
+                    return mine.note_end(self._keyring, copy.reference, item.hash)
+                ours = theirs._replace(chosen=ours.chosen + 1)
+            await self._add(copy, wholes, ours)
+        if copy.last:
+            self._note(item)
+            await copy.keep_for(ours.merged(theirs, copy.last.time))
+        return None
+
+    async def _versions(self, copy: Copy, parcel: Parcel) -> list[Whole]:
+        """Those that follow this device's, or else all of them."""
+        if copy.last and parcel.version > copy.length:
+            wholes = await parcels.unpacked(self._way, parcel, copy.link.keys, copy.length + 1)
+            if wholes[0].entry.head.parent == copy.last.hash:
+                return wholes
+        return await parcels.unpacked(self._way, parcel, copy.link.keys, 1)
+
+    async def _add(self, copy: Copy, wholes: list[Whole], retention: Retention) -> None:
+        if wholes[0].entry.seq == copy.length + 1:
+            await copy.add(wholes, retention.ttl)
+        elif await copy.has(wholes[-1].entry.seq, wholes[-1].entry.hash):
+            return
+        elif apart := await forks.settle(copy, wholes, retention):
+            self._changes.received.add(apart.reference)
+            self._changes.notes.append(
+                f"Two devices added to “{excerpt(self._title(copy), 60)}” apart, and both are "
+                f"kept: {copy.reference} and {apart.reference}. Continue the one that you want, "
+                "and revoke the other when you no longer need it."
+            )
+        self._changes.received.add(copy.reference)
+
+    def _title(self, copy: Copy) -> str:
+        seen = known.recall(self._keyring, copy.link)
+        return seen.title if seen else ""
+
+    def _note(self, item: Item) -> None:
+        """Its secret, which may be stronger than this device's, and its project."""
+        link, keyring = item.link, self._keyring
+        seen = known.recall(keyring, link)
+        place = {} if seen and seen.place else {"place": self._place}
+        known.remember(keyring, link, **place, **({} if seen else {"title": item.title[:300]}))
+        if link.keys.level == "owner" and not keyring.get("owner", link.keys.id):
+            keyring.put("owner", link.keys.id, link.keys.text)
+
+    async def _take_link(self, item: Item, away: set[str]) -> None:
+        link, seen = item.link, known.recall(self._keyring, item.link)
+        is_newer = not seen or item.version > seen.version
+        if seen and seen.gone and not (is_newer or item.expires_at != seen.expires_at):
+            return
+        self._note(item)
+        if not seen:
+            known.remember(self._keyring, link, expires_at=item.expires_at)
+            self._changes.received.add(known.reference_of(link))
+        if link.relay in away or (seen and not is_newer and item.expires_at == seen.expires_at):
+            return
+        try:
+            async with reading(self._device, link) as reader:
+                await reader.snapshot()
+        except Refusal as refusal:
+            if refusal.reason in (*OUTAGES, "rate_limited") and link.relay not in away:
+                away.add(link.relay)
+                self._changes.notes.append(
+                    f"Handoffs on {link.relay} are listed as last seen, since it did not answer."
+                )
+        else:
+            if is_newer:
+                self._changes.received.add(known.reference_of(link))
+
+
+async def apply_ends(device: Device, changes: Changes) -> None:
+    """Drop what another device has revoked or rotated. It has told any shared relay itself."""
+    keyring, ends = device.keyring, ends_known(device.keyring)
+    for reference in keyring.having("handoff", list(ends)):
+        link, end = known.resolve(keyring, reference), ends[reference]
+        if end.next:
+            mine.note_move(keyring, reference, end.next, rotated=True)
+        if link.relay == EMBEDDED_RELAY:
+            copy = await Copy.open(device, link)
+            await copy.settle()
+            if end.next and await _has_more(copy, end):
+                retention = copy.retention()
+                assert retention
+                rival = [end.next, (keyring.get("handoff", end.next) or {}).get("hash", "")]
+                apart = await forks.set_apart(copy, await copy.wholes(), retention, rival)
+                mine.note_move(keyring, reference, apart.reference, rotated=True)
+                changes.notes.append(
+                    f"{reference} was replaced by {end.next} on another device, without what this "
+                    f"one had added. That is kept as {apart.reference}."
+                )
+            await copy.delete()
+        drop_revoked(device, link, b"")
+        changes.revoked.add(reference)
+
+
+async def _has_more(copy: Copy, end: End) -> bool:
+    """Whether this device wrote a last version that the rotation may not have seen."""
+    last, device = copy.last, copy.device
+    if not last or last.hash == end.hash or fingerprint(last.author_key) not in device.signers:
+        return False
+    with contextlib.suppress(Refusal):
+        successor = await Copy.open(device, known.resolve(device.keyring, end.next))
+        if twin := await successor.entry(last.seq):
+            return twin.head.parts[0] != last.head.parts[0]
+    return True

@@ -1,0 +1,1 @@
+"""One person's devices. docs/protocol/devices.md gives the formats."""
