@@ -47,6 +47,8 @@ _CONSTANTS = {
         "core.render": "UNTRUSTED DERIVED BASES TAGS _UNREMARKABLE _STOP_FIELDS",
         "core.results": "HOSTED_CAVEAT",
         "core.retention": "DEFAULT_DAYS MAX_DAYS",
+        "core.retries": "CALL_SECONDS SLOWEST_BYTES_PER_SECOND SILENCE_SECONDS RETRY_DELAYS "
+        "POLL_SECONDS TURNED_AWAY PASSING FIRST_PAUSE LONGEST_PAUSE LONGEST_ASKED_PAUSE",
         "core.search": "_ACCENTS UNSPACED",
         "core.state": "MAX_VERSIONS",
         "core.text": "MAX_DEPTH _CONTROLS",

@@ -10,7 +10,8 @@ from tests.support import ROOT
 
 @pytest.mark.parametrize("name", sorted(path.name for path in ROOT.glob("web/tests/*.test.ts")))
 def test_in_deno(name):
-    done = deno("test", "--frozen-lockfile", "--no-check", "--allow-read=..", f"tests/{name}")
+    allowed = ["--allow-read=..", "--allow-net=127.0.0.1"]
+    done = deno("test", "--frozen-lockfile", "--no-check", *allowed, f"tests/{name}")
     assert done.returncode == 0, done.stdout + done.stderr
 
 

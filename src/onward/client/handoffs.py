@@ -1,7 +1,7 @@
 """Reading a handoff, always against what this device saw of it before."""
 
 import contextlib
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from typing import NamedTuple, cast
 
 from onward.client import deferred, index, mine
@@ -92,6 +92,19 @@ def differs(seq: int, check: str, what: str) -> Refusal:
     )
 
 
+@contextlib.contextmanager
+def _unless_full(device: Device, warning: str) -> Iterator[None]:
+    """For what a read writes on its way: a full disk must not keep people from their work."""
+    try:
+        yield
+    except OSError as error:
+        device.warn(f"{warning} Check the disk of its home ({error.strerror}).")
+    except Refusal as refusal:
+        if refusal.reason not in ("keyring_error", "unavailable"):
+            raise
+        device.warn(f"{warning} {refusal.message}")
+
+
 class Reader:
     """One handoff on its relay. Get one from `reading`."""
 
@@ -99,6 +112,7 @@ class Reader:
         self.link = link
         self.log = log
         self._keyring = device.keyring
+        self._device = device
 
     async def walk(
         self, first: int | None, last: int | None, bodies: Bodies = "none"
@@ -118,14 +132,9 @@ class Reader:
     def saw(self, entry: Entry, state: Json | None = None) -> None:
         facts = {} if state is None else facts_of(state, entry)
         expires_at = self.log.info.expires_at
-        remember(
-            self._keyring,
-            self.link,
-            version=entry.seq,
-            hash=entry.hash,
-            expires_at=expires_at,
-            **facts,
-        )
+        seen = {"version": entry.seq, "hash": entry.hash, "expires_at": expires_at}
+        with _unless_full(self._device, "This device could not note what it read."):
+            remember(self._keyring, self.link, **seen, **facts)
 
     async def snapshot(self, version: int | None = None) -> Snapshot:
         wanted, checked, later = None, range(0), []
@@ -209,7 +218,8 @@ async def reading(device: Device, link: str | Link) -> AsyncIterator[Reader]:
     if isinstance(link, str):
         link = await locate(device, link)
     try:
-        await up_to_date(device, link)
+        with _unless_full(device, "Its last automatic save could not be added, so is not shown."):
+            await up_to_date(device, link)
         yield Reader(device, link, Log(await _relay_of(device, link), link.keys))
     except Refusal as refusal:
         raise _explained(device, link, refusal) from None

@@ -27,9 +27,18 @@ class Keyring:
     def __init__(self, path: Path | None) -> None:
         self._path = path
         self.read_only = not (path is None or _made_writable(path))
-        stored = path and path.exists()
+        try:
+            self._open(path if path and path.exists() else None)
+        except Refusal:
+            if not (path and path.exists() and path.stat().st_size == 0):
+                raise
+            # A new keyring that could not be started, as on a full disk, holds nothing to lose.
+            self.read_only = True
+            self._open(None)
+
+    def _open(self, file: Path | None) -> None:
         with self._faults():
-            self._db = apsw.Connection(str(path) if stored else ":memory:")
+            self._db = apsw.Connection(str(file or ":memory:"))
             self._db.set_busy_timeout(20_000)
             # With a rollback journal and this, a deleted secret is in no file afterwards.
             self._db.pragma("secure_delete", True)
@@ -140,7 +149,8 @@ class Keyring:
         return Refusal(
             "keyring_error",
             f"This needs to write to the keyring {self._path}, which is read-only here. Check its "
-            "permissions; in an agent's sandbox, use Onward's MCP tools or run this outside it.",
+            "permissions and the free disk space; in an agent's sandbox, use Onward's MCP tools "
+            "or run this outside it.",
         )
 
 
@@ -151,7 +161,7 @@ def _made_writable(path: Path) -> bool:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.touch(mode=0o600)
     except OSError as error:
-        if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
+        if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM, errno.ENOSPC, errno.EDQUOT):
             return False
         raise
     return os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)

@@ -1,9 +1,10 @@
 /** One side's hold on a channel: confirming the key, reading it live, and writing. */
 
 import { batch, computed, signal } from "@preact/signals";
-import { ANSWER_SEQ, MAX_WAIT, UNPAIRED_TTL } from "spec/constants/page.ts";
+import { ANSWER_SEQ, MAX_WAIT, PASSING, UNPAIRED_TTL } from "spec/constants/page.ts";
 import { remember } from "../client/keyring.ts";
 import { type Range, relay } from "../client/relay.ts";
+import { pauseAfter } from "../client/waiting.ts";
 import { type Bytes, random, sameBytes, toHex } from "../core/bytes.ts";
 import type { Sealed } from "../core/entry.ts";
 import { Keys } from "../core/keys.ts";
@@ -26,7 +27,6 @@ import { CARRIES_LINK, directionsOf, HOSTED, opener, pairingFailed } from "./pai
 import { channels, type Kept, ownTally } from "./records.ts";
 
 const MAX_RACES = 64;
-const LONGEST_PAUSE = 15_000;
 const DAY = 86_400;
 /** These end a channel, and its keys are deleted. */
 const ENDINGS = ["closed", "lapsed", "pairing_failed"];
@@ -66,21 +66,19 @@ export class Conversation {
 
   /** Keeps up with the relay until `left` aborts or the channel can go no further. */
   async follow(left: AbortSignal): Promise<void> {
-    for (let pause = 500; !left.aborted;) {
+    for (let failures = 0; !left.aborted;) {
       try {
         await this.#inTurn(() => this.#sync());
         batch(() => (this.loaded.value = true, this.trouble.value = null));
         if (this.kept.value.flags & CARRIES_LINK && await this.#moveLink()) return;
         const first = (this.entries.value.at(-1)?.seq ?? 1) + 1;
         await this.#read({ first, last: first, wait: MAX_WAIT }, left);
-        pause = 500;
+        failures = 0;
       } catch (error) {
         if (left.aborted) return;
         const refusal = this.trouble.value = await this.#explained(error);
-        if (!refused(refusal, "unreachable", "unavailable", "rate_limited", "busy")) return;
-        const asked = Number(refusal.details.retryAfter ?? 0) * 1000;
-        await new Promise((resolve) => setTimeout(resolve, Math.max(pause, asked)));
-        pause = Math.min(pause * 2, LONGEST_PAUSE);
+        if (!refused(refusal, ...PASSING)) return;
+        await pauseAfter(refusal, failures++, left);
       }
     }
   }

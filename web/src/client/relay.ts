@@ -1,14 +1,28 @@
 /** The relay's HTTP API. Only tokens and ciphertext pass through here. */
 
+import {
+  CALL_SECONDS,
+  POLL_SECONDS,
+  RETRY_DELAYS,
+  SILENCE_SECONDS,
+  SLOWEST_BYTES_PER_SECOND,
+  TURNED_AWAY,
+} from "spec/constants/page.ts";
 import { type Bytes, fromBase64, toBase64 } from "../core/bytes.ts";
 import type { Sealed, Stored } from "../core/entry.ts";
 import type { Level } from "../core/keys.ts";
 import { maybeDone, Refusal, refused } from "../core/refusal.ts";
 import type { Json } from "../core/text.ts";
+import { askedPause, pause } from "./waiting.ts";
 
-const RETRY_DELAYS = [200, 800];
-// Long enough for the largest entry on a slow line, and for the longest wait.
-const TIMEOUT = 120_000;
+// Fewer than a command makes, since a person is looking and can click again.
+const DELAYS = RETRY_DELAYS.slice(1, 3);
+const NO_RELAY = "something else answered, such as a proxy or this network's sign-in page";
+
+/** A proxy passed nothing on, and may do so later. */
+class TurnedAway extends Refusal {}
+
+const now = () => performance.now() / 1000;
 
 export interface LogInfo {
   length: number;
@@ -34,6 +48,8 @@ interface Call {
   signal?: AbortSignal;
   /** For a call that must not be repeated, such as the read of a slot. */
   once?: boolean;
+  /** How many seconds the relay may hold it. */
+  hold?: number;
 }
 
 export class Relay {
@@ -48,9 +64,11 @@ export class Relay {
   }
 
   async read(id: string, token: string, range: Range, signal?: AbortSignal): Promise<Page> {
-    const given = Object.entries(range).filter(([, value]) => value !== undefined);
-    const path = `logs/${id}?${new URLSearchParams(given)}`;
-    const page = await this.json<LogInfo & { entries: Json[] }>("GET", path, { token, signal });
+    const { wait: hold, ...span } = range;
+    const given = Object.entries(span).filter(([, value]) => value !== undefined);
+    const path = `logs/${id}?${given.map((pair) => pair.join("=")).join("&")}`;
+    const call = { token, signal, hold };
+    const page = await this.json<LogInfo & { entries: Json[] }>("GET", path, call);
     const entries = page.entries.map(({ seq, time, head, body }) => (
       {
         seq,
@@ -76,54 +94,111 @@ export class Relay {
 
   async json<T>(method: string, path: string, call: Call = {}): Promise<T> {
     const answer = parsed(await this.bytes(method, path, call));
-    if (!answer) throw this.#unreachable("did not answer as a relay does");
+    if (!answer) throw this.#unreachable(NO_RELAY);
     return answer as T;
   }
 
   /** A retry resends the same bytes, which the relay counts as the same write. */
   async bytes(method: string, path: string, call: Call = {}): Promise<Bytes> {
     const body = JSON.stringify(call.body, (_, v) => v instanceof Uint8Array ? toBase64(v) : v);
-    const delays = call.once ? [] : [...RETRY_DELAYS];
-    let unsure = false;
+    const [delays, started] = [[...DELAYS], now()];
+    const sending = (body?.length ?? 0) / SLOWEST_BYTES_PER_SECOND;
+    let { hold = 0 } = call, unsure = false;
+    const time = { deadline: started + CALL_SECONDS + hold + sending };
     while (true) {
       try {
-        return await this.#send(method, path, body, call);
+        return await this.#send(method, path, body, { ...call, hold }, time);
       } catch (error) {
-        const passing = refused(error, "unreachable", "unavailable");
-        unsure ||= passing && method !== "GET";
-        if (!passing || !delays.length || call.signal?.aborted) {
+        const undone = error instanceof TurnedAway;
+        const passing = undone || refused(error, "unreachable", "unavailable");
+        unsure ||= passing && !undone && method !== "GET";
+        // Proxies cut and count held requests. One that is not held shows whether the relay is
+        // there, and the caller then waits anew.
+        const polled = started + Math.min(hold, POLL_SECONDS) - now();
+        const seconds = Math.max(askedPause(error) + (delays.shift() ?? Infinity), polled);
+        hold = 0;
+        const hopeless = now() + seconds >= time.deadline || (call.once && unsure);
+        if (!passing || hopeless || call.signal?.aborted) {
           // A conflict shows that other bytes got there, which settles every try.
           throw unsure && !refused(error, "conflict") ? maybeDone(error) : error;
         }
-        await new Promise((resolve) => setTimeout(resolve, delays.shift()));
+        await pause(seconds, call.signal);
       }
     }
   }
 
-  async #send(method: string, path: string, body: string | undefined, { token, signal }: Call) {
+  /** Each byte that comes moves the deadline on. */
+  async #send(
+    method: string,
+    path: string,
+    body: string | undefined,
+    { token, signal, hold }: Call,
+    time: { deadline: number },
+  ) {
     const headers = new Headers(body ? { "content-type": "application/json" } : {});
     if (token) headers.set("authorization", `Bearer ${token}`);
-    signal = AbortSignal.any([AbortSignal.timeout(TIMEOUT), ...signal ? [signal] : []]);
-    let response, bytes;
+    const late = new AbortController(), chunks: Bytes[] = [];
+    signal = AbortSignal.any([late.signal, ...signal ? [signal] : []]);
+    const giveUpIn = (seconds: number) =>
+      setTimeout(() => late.abort(), Math.max(seconds, 0) * 1000);
+    // After a laptop's sleep a held request never ends, and there must be time to ask again.
+    let response, timer = giveUpIn(hold ? hold + SILENCE_SECONDS : time.deadline - now());
     try {
       const request = { method, headers, body, signal, cache: "no-store" } as const;
-      response = await fetch(`${this.url}/api/${path}`, request);
-      bytes = new Uint8Array(await response.arrayBuffer());
+      response = await fetch(`${this.url}/api/${path}${hold ? `&wait=${hold}` : ""}`, request);
+      const reader = response.body?.getReader();
+      for (let chunk; (chunk = (await reader?.read())?.value);) {
+        chunks.push(chunk);
+        time.deadline += chunk.length / SLOWEST_BYTES_PER_SECOND;
+        clearTimeout(timer);
+        timer = giveUpIn(time.deadline - now());
+      }
     } catch {
-      throw this.#unreachable("cannot be reached");
+      throw this.#unreachable(late.signal.aborted ? "no whole answer came in time" : "");
+    } finally {
+      clearTimeout(timer);
     }
-    if (response.ok) return bytes;
+    const bytes = new Uint8Array(await new Blob(chunks).arrayBuffer());
+    if (response.ok) {
+      // A network's sign-in page says 200 to anything, a DELETE included.
+      if (!response.headers.get("content-type")?.startsWith("text/html")) return bytes;
+      throw this.#unreachable(NO_RELAY);
+    }
     const { status, reason, message, ...details } = parsed(bytes) ?? {};
     if (status === "refused") throw new Refusal(String(reason), String(message), details);
-    throw this.#unreachable(`answered with HTTP status ${response.status}`);
+    throw this.#fromProxy(response);
   }
 
-  #unreachable(what: string): Refusal {
+  #fromProxy({ status, headers }: Response): Refusal {
+    const proxy = `A proxy before the relay at ${this.url}`;
+    if (status === 413) {
+      return new Refusal("too_large", `${proxy} refuses this size. Ask its operator.`);
+    }
+    const details = retryAfter(headers);
+    if (status === 429) {
+      const message = `${proxy} is limiting requests (HTTP 429). Wait, then try again.`;
+      return new TurnedAway("rate_limited", message, details);
+    }
+    const who = status === 500 ? "it or a proxy before it" : "a proxy before it";
+    const { reason, message } = this.#unreachable(`${who} answered HTTP ${status}`);
+    return new (TURNED_AWAY.includes(status) ? TurnedAway : Refusal)(reason, message, details);
+  }
+
+  #unreachable(cause: string): Refusal {
     return new Refusal(
       "unreachable",
-      `The relay at ${this.url} ${what}. Check your connection, then try again.`,
+      `The relay at ${this.url} cannot be reached${cause && `: ${cause}`}. ` +
+        "Check your connection, then try again.",
     );
   }
+}
+
+/** RFC 9110 allows seconds or a date. A date is taken against the sender's own clock. */
+function retryAfter(headers: Headers): { retryAfter?: number } {
+  const asked = headers.get("retry-after") || "none";
+  const sent = Date.parse(headers.get("date") ?? "") || Date.now();
+  const seconds = /^[\d.]+$/.test(asked) ? Number(asked) : (Date.parse(asked) - sent) / 1000;
+  return seconds >= 0 ? { retryAfter: Math.ceil(seconds) } : {};
 }
 
 /** The relay that served this page, under whatever path: the page reaches no other. */

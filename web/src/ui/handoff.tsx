@@ -3,7 +3,7 @@
 import "./loaded.ts";
 import { useSignalEffect } from "@preact/signals";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { HOSTED_CAVEAT } from "spec/constants/page.ts";
+import { HOSTED_CAVEAT, PASSING } from "spec/constants/page.ts";
 import type { Snapshot } from "../client/handoffs.ts";
 import { relay } from "../client/relay.ts";
 import type { Workspace } from "../client/workspace.ts";
@@ -91,7 +91,7 @@ function Open({ workspace }: { workspace: Workspace }) {
           <Notice tone="warning" title={trouble.message}>
             <p>
               You see the last version that arrived. {edits > 0 && "Your draft is kept. "}
-              {trouble.reason === "unreachable" && "The page keeps trying."}
+              {PASSING.includes(trouble.reason) && "The page keeps trying."}
             </p>
             {trouble.reason === "gone" && <Rescue id={keys.id} />}
           </Notice>
