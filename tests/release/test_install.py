@@ -78,3 +78,13 @@ def test_an_install_runs_the_command_both_mcp_servers_and_the_page(program, tmp_
             for text in ("Installed", "Step 1", "Step 2"):
                 tab.sees(text)
             assert tab.errors == []
+
+
+@pytest.mark.parametrize(
+    "platform", ["x86_64-apple-darwin", "aarch64-apple-darwin", "x86_64-pc-windows-msvc"]
+)
+def test_an_install_needs_no_compiler(platform):
+    """uv takes the newest release even if it has to be built, unless it is told not to."""
+    command = [find_uv_bin(), "pip", "compile", ROOT / "pyproject.toml", "--no-header"]
+    command += ["--python", sys.executable, "--python-platform", platform]
+    assert check(*command) == check(*command, "--only-binary", ":all:")
