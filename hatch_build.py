@@ -21,7 +21,7 @@ ROOT = Path(__file__).parent
 WEB = ROOT / "web"
 STATIC = ROOT / "src" / "onward" / "server" / "static"
 MANIFEST = "manifest.json"
-# Modules of web/src/ui that load on demand, but that an address is known to need.
+# Modules that load on demand, but that an address is known to need.
 SCREENS = ("home", "handoff")
 
 _STATIC_IMPORT = re.compile(r'(?:from|import)\s*"\./([\w.-]+\.js)"')

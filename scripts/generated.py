@@ -49,7 +49,7 @@ _CONSTANTS = {
         "core.retention": "DEFAULT_DAYS MAX_DAYS",
         "core.retries": "CALL_SECONDS SLOWEST_BYTES_PER_SECOND SILENCE_SECONDS RETRY_DELAYS "
         "POLL_SECONDS TURNED_AWAY PASSING FIRST_PAUSE LONGEST_PAUSE LONGEST_ASKED_PAUSE",
-        "core.search": "_ACCENTS UNSPACED",
+        "core.search": "_ACCENTS UNSPACED _BOOKKEEPING",
         "core.state": "MAX_VERSIONS",
         "core.text": "MAX_DEPTH _CONTROLS",
         "core.unknown": "NEWER",
@@ -69,7 +69,7 @@ _CONSTANTS = {
         "core.conversation": "NAME FORMAT_VERSION _SPEAKERS",
         "core.overview": "BINDING _SHORTEST_TITLE _STOP_FACTS",
         "core.passages": "_SENTENCE_END _FENCED _ASKS _ASKS_WITHIN _QUESTION_CHARS",
-        "core.search": "MAX_QUERY_CHARS PASSAGE_CHARS BEST _BOOKKEEPING",
+        "core.search": "MAX_QUERY_CHARS PASSAGE_CHARS BEST",
         "tools.reading": "_BRIEFING_PAGE_BYTES",
         "tools.tool": "PAGE_BYTES",
     },

@@ -48,6 +48,7 @@ export const LONGEST_PAUSE = 15;
 export const LONGEST_ASKED_PAUSE = 300;
 export const ACCENTS = /[\u{300}-\u{36f}\u{591}-\u{5c7}\u{64b}-\u{65f}\u{670}]/gu;
 export const UNSPACED = /[\u{e00}-\u{eff}\u{1000}-\u{109f}\u{1780}-\u{17ff}\u{3040}-\u{30ff}\u{3400}-\u{9fff}\u{ac00}-\u{d7af}]+/gu;
+export const BOOKKEEPING = ["id", "basis", "sha256", "digest", "derivedObjective", "mediaType", "size"];
 export const MAX_VERSIONS = 10000;
 export const MAX_DEPTH = 32;
 export const CONTROLS = /[\u{0}-\u{8}\u{b}\u{c}\u{e}-\u{1f}\u{7f}-\u{9f}\u{202d}\u{202e}]|\u{d}(?!\u{a})/gu;

@@ -14,6 +14,5 @@ export const QUESTION_CHARS = 400;
 export const MAX_QUERY_CHARS = 400;
 export const PASSAGE_CHARS = 700;
 export const BEST = 8;
-export const BOOKKEEPING = ["id", "basis", "sha256", "digest", "derivedObjective", "mediaType", "size"];
 export const BRIEFING_PAGE_BYTES = 7400;
 export const PAGE_BYTES = 5600;

@@ -65,7 +65,7 @@ def test_a_revised_note_carries_its_summary_unless_someone_wrote_another(home):
 
 def test_the_page_shows_a_chatbots_note_formatted_and_says_what_it_cannot_use(tab, server):
     def paste(text):
-        tab.field("Paste a note or an export").fill(text)
+        tab.field("Link, code, invitation or note").fill(text)
         tab.click("Import")
 
     tab.open(server.url)

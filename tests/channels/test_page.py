@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.channels.support import Rows, assert_private, mistyped, running, texts, wrong
 from tests.hosted.support import call, fetch
+from tests.page.support import BOX
 from tests.refusals import refused
 from tests.support import Home
 
@@ -16,7 +17,7 @@ def shown_code(tab):
 
 
 def enter(tab, code):
-    tab.field("Nine-letter code").fill(code)
+    tab.field("Nine-letter code").or_(tab.field(BOX)).fill(code)
     tab.page.keyboard.press("Enter")
 
 
@@ -24,6 +25,7 @@ def say(tab, text):
     tab.field("Message").fill(text)
     tab.page.keyboard.press("Enter")
     expect(tab.field("Message")).to_have_value("")
+    expect(tab.page.locator(".unconfirmed")).to_have_count(0)
 
 
 def assert_tidy(tab):
@@ -110,12 +112,31 @@ def test_the_page_reports_tampering_and_a_hosted_peer(tab, relay):
 def test_a_resend_from_the_page_makes_no_duplicate(tab, ann, relay):
     enter(tab.open(relay.url), ann.channel_open().code)
     tab.field("Message").fill("only once")
-    tab.page.route("**/entries/*", lambda route: (route.fetch(), route.abort()))
+    tab.network.lose("", times=None)
     tab.click("Send")
-    tab.sees("cannot be reached")
-    tab.page.unroute("**/entries/*")
-    say(tab, "only once")
-    assert texts(ann.channel_fetch()) == ["only once"]
+    tab.sees("Not confirmed by the relay")
+    tab.field("Message").fill("only once")
+    tab.click("Send")
+    tab.network.mend()
+    tab.page.reload()
+    say(tab, "and then this")
+    assert texts(ann.channel_fetch()) == ["only once", "and then this"]
+
+
+def test_messages_typed_on_a_slow_link_stay_apart_and_outlive_a_reload(tab, ann, relay):
+    enter(tab.open(relay.url), ann.channel_open().code)
+    tab.field("Message").focus()
+    with tab.network.holding() as answered:
+        tab.page.keyboard.type("12\n5\nthanks all\nhalf writ")
+        answered()
+        expect(tab.page.locator(".unconfirmed p")).to_have_text(["12", "5", "thanks all"])
+        tab.page.reload()
+    expect(tab.field("Message")).to_have_value("half writ")
+    expect(tab.page.get_by_role("log").locator("p")).to_have_text(["12", "5", "thanks all"])
+    assert texts(ann.channel_fetch()) == ["12", "5", "thanks all"]
+    ann.channel_close()
+    tab.sees("may not have arrived")
+    tab.sees("half writ")
 
 
 def test_a_link_moves_from_the_command_to_a_phone_to_a_desktop_and_back(new_tab, tmp_path, proxy):
@@ -129,6 +150,8 @@ def test_a_link_moves_from_the_command_to_a_phone_to_a_desktop_and_back(new_tab,
 
     phone.click("Send to another device", "Send the view-only link")
     code = shown_code(phone)
+    phone.sees("This code sends the view-only link")
+    phone.sees("while it is closed, the other device waits")
     assert_tidy(phone)
     phone.page.keyboard.press("Escape")
     enter(desktop, code)

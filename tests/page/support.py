@@ -1,7 +1,10 @@
 """What the page's tests share."""
 
+import json
+
 import apsw
 
+BOX = "Link, code, invitation or note"
 STATE = {
     "objective": "Move checkout to the new payments API",
     "constraints": [{"kind": "must_not", "text": "Store card numbers", "basis": "user"}],
@@ -69,3 +72,43 @@ def flip_a_bit(server, link, version, column):
     [(blob,)] = in_database(server, f"SELECT {column} FROM entries WHERE key = ?", key)
     altered = blob[:-1] + bytes([blob[-1] ^ 1])
     in_database(server, f"UPDATE entries SET {column} = ? WHERE key = ?", altered, key)
+
+
+def hand_over(tab, event, text):
+    tab.page.evaluate(
+        """([kind, text]) => {
+          const data = new DataTransfer();
+          if (kind === "drop") data.items.add(new File([text], "export.json"));
+          else data.setData("text/plain", text);
+          document.body.dispatchEvent(kind === "drop"
+            ? new DragEvent(kind, { dataTransfer: data, bubbles: true })
+            : new ClipboardEvent(kind, { clipboardData: data, bubbles: true }));
+        }""",
+        [event, text],
+    )
+
+
+def add_handoffs(page, count):
+    """Older copies of the keyring's one record, each with an id and 300 words of its own."""
+    page.evaluate(
+        """async count => {
+          const done = call => new Promise(ok => call.onsuccess = () => ok(call.result));
+          const database = await done(indexedDB.open((await indexedDB.databases())[0].name));
+          const store = database.transaction("kept", "readwrite").objectStore("kept");
+          const real = await done(store.get(IDBKeyRange.bound("handoff/", "handoff0")));
+          for (let n = 1; n <= count; n++) {
+            const id = `copy${n}`;
+            const words = Array.from({ length: 300 }, (_, at) => `topic${n}x${at}`).join(" ");
+            store.put({ ...real, id, title: `Handoff ${n}`, time: real.time - n }, `handoff/${id}`);
+            store.put({ id, words: ` ${words} ` }, `words/${id}`);
+          }
+          await new Promise(ok => store.transaction.oncomplete = ok);
+        }""",
+        count,
+    )
+
+
+def advance(home, link, base, *operations):
+    """The next version, written by the command."""
+    change = {"note": "Advance", "operations": list(operations)}
+    home.run("contribute", link, "--base", base, "-", input=json.dumps(change))

@@ -47,7 +47,9 @@ def test_person_and_agent_edit_one_draft(tab, server):
     latest = read(tab)
     assert (latest["markdown"], latest["written"]["note"]) == (expected, "Refine the rollout")
     assert tab.call("get_handoff_receipt")["version"] == 2
-    assert "careful" not in str(tab.stored())
+    # Only the words for Home's search are left.
+    holding = [key for key, kept in tab.stored().items() if "careful" in kept]
+    assert holding == [f"words/{id_of(tab.page.url)}"]
 
 
 def test_no_keystroke_is_lost_while_the_agent_writes_without_pause(tab, server):

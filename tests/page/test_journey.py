@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.browser import aside
 from tests.mcp_agent import stdio_agent
-from tests.page.support import STATE, contribute, created, op, read
+from tests.page.support import STATE, contribute, created, hand_over, op, read
 from tests.support import SAMPLES, needs_samples
 
 
@@ -113,20 +113,6 @@ def test_a_note_imports_as_the_command_imports_it(tab, server, alice, tmp_path, 
     tab.sees("holds")
     from_command = alice.json("read", alice.run("save", file).stdout.strip())
     assert fields_of(read(tab)) == fields_of(from_command)
-
-
-def hand_over(tab, event, text):
-    tab.page.evaluate(
-        """([kind, text]) => {
-          const data = new DataTransfer();
-          if (kind === "drop") data.items.add(new File([text], "export.json"));
-          else data.setData("text/plain", text);
-          document.body.dispatchEvent(kind === "drop"
-            ? new DragEvent(kind, { dataTransfer: data, bubbles: true })
-            : new ClipboardEvent(kind, { clipboardData: data, bubbles: true }));
-        }""",
-        [event, text],
-    )
 
 
 def test_a_note_in_the_shape_of_the_prompt_fills_the_form(tab, server):
@@ -247,6 +233,9 @@ def test_links_retention_and_revoking(new_tab, server, alice):
     view_link = owner.page.evaluate("() => navigator.clipboard.readText()")
     assert view_link == alice.run("link", link, "--view").stdout.strip()
     owner.click("Show QR code")
+    expect(owner.page.get_by_role("img", name="QR code of the view link")).to_be_visible()
+    assert link not in owner.page.get_by_role("dialog").inner_text()
+    owner.click("Edit link")
     expect(owner.page.get_by_role("img", name="QR code of the edit link")).to_be_visible()
     owner.page.keyboard.press("Escape")
 

@@ -45,7 +45,7 @@ export function parseCode(typed: string): Code {
     throw invalid(
       `A channel's code has nine letters, like abc-def-ghj, and this has ${letters.length}. ` +
         (letters.length === 8
-          ? "Check for a missing letter; a one-shot code goes under Codes on the home page."
+          ? "Check for a missing letter; a one-shot code goes in the box on the home page."
           : "Copy the code or its link again."),
     );
   }

@@ -45,7 +45,6 @@ export class Conversation {
   );
   #paired?: Paired;
   #turn: Promise<unknown> = Promise.resolve();
-  #unsettled?: { text: string; id: string };
 
   private constructor(kept: Kept, private readonly log: Keys) {
     this.kept = signal(kept);
@@ -83,14 +82,14 @@ export class Conversation {
     }
   }
 
-  /** After a failure, the same text again is the same message, and arrives once. */
-  async send(text: string): Promise<void> {
+  holds(id: string): boolean {
+    return this.entries.value.some(({ head }) => head.id === id);
+  }
+
+  /** After a failure, the same `id` again is the same message, and arrives once. */
+  async send(text: string, id: string): Promise<void> {
     const data = encodeText(withoutSpaceKeys(text));
-    if (this.#unsettled?.text !== text) this.#unsettled = { text, id: toHex(random(16)) };
-    const { id } = this.#unsettled;
-    const isThere = () => this.entries.value.some(({ head }) => head.id === id);
-    await this.#change((own) => isThere() ? null : own, data, id);
-    this.#unsettled = undefined;
+    await this.#change((own) => this.holds(id) ? null : own, data, id);
   }
 
   /** Tells the peer that all of its messages so far were shown. */
@@ -237,7 +236,7 @@ export class Conversation {
     } else if (!this.own.value.sent) {
       // The receiver closes the channel. If it never comes back, the relay clears it away.
       await this.#retain(DAY);
-      await this.send(carries);
+      await this.send(carries, toHex(random(16)));
     }
     await this.#forget();
     this.moved.value = keys.id;

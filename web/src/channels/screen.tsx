@@ -7,10 +7,11 @@ import { Refusal, refused } from "../core/refusal.ts";
 import { Button, Problem, useLoaded, When } from "../ui/controls.tsx";
 import { CreateToken } from "../ui/create-token.tsx";
 import { address, follow, navigate } from "../ui/router.ts";
-import { TakeCode } from "../ui/take-code.tsx";
+import { Unsent } from "./composer.tsx";
 import { CARRIES_LINK } from "./pairing.ts";
 import { channels, joinChannel, type Kept, nameOf, openChannel } from "./records.ts";
 import { Sending } from "./send-link.tsx";
+import { TakeCode } from "./take-code.tsx";
 import { Receiving, Talk, toChannels } from "./talk.tsx";
 
 const all = channels.live();
@@ -34,7 +35,12 @@ function One({ id }: { id: string }) {
   if (!kept) {
     const message = "This browser has no such channel: it is over, or it belongs to another " +
       "device. Open or join a new one.";
-    return <Start refusal={new Refusal("no_channel", message)} />;
+    return (
+      <>
+        <Start refusal={new Refusal("no_channel", message)} />
+        <Unsent id={id} />
+      </>
+    );
   }
   if (!(kept.flags & CARRIES_LINK)) return <Talk kept={kept} />;
   if (!kept.carries) return <Receiving kept={kept} />;
@@ -64,7 +70,7 @@ function Start({ refusal }: { refusal?: Refusal }) {
       </p>
       {refusal && <Problem refusal={refusal} />}
       {/* Joining takes a click, so that a link preview cannot spend the code. */}
-      <TakeCode key={given} title="Join with a code" given={given} />
+      <TakeCode key={given} given={given} join={join} />
       <section class="card stack tight">
         <h2>Open a channel</h2>
         <p class="muted">You get a code for the other side. It works once, within an hour.</p>

@@ -53,10 +53,13 @@ export function Sending({ kept, onCancel }: { kept: Kept; onCancel(): void }) {
   const conversation = useConversation(kept);
   if (!conversation) return null;
   const { moved, trouble, ended } = conversation;
+  const what = kept.carries!.includes("#e") ? "the edit link" : "the view-only link";
   if (moved.value) {
     return (
       <>
-        <Notice title="The link is sent" />
+        <Notice title="The link is sent">
+          <p>It is {what}.</p>
+        </Notice>
         {conversation.peerHosted && <HostedPeer />}
       </>
     );
@@ -66,9 +69,11 @@ export function Sending({ kept, onCancel }: { kept: Kept; onCancel(): void }) {
       {trouble.value && <Problem refusal={trouble.value} />}
       {!ended && (
         <>
+          <strong>This code sends {what}.</strong>
           <ShownCode kept={kept} />
           <p class="presence" role="status">
-            Waiting for the other device. If you leave, come back here to finish.
+            Waiting for the other device. Keep this open: while it is closed, the other device waits
+            in vain. Open it again to finish.
           </p>
           <Button class="risky" action={() => conversation.close().then(onCancel)}>
             Cancel the code

@@ -1,16 +1,17 @@
 /** One channel's screen: its code while it waits, then its messages. */
 
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect } from "preact/hooks";
 import { relay } from "../client/relay.ts";
-import { warnOf } from "../client/warnings.ts";
 import { excerpt } from "../core/text.ts";
 import { attempt, Button, Confirm, CopyButton, Problem, tell, When } from "../ui/controls.tsx";
 import { show } from "../ui/opening.ts";
 import { navigate } from "../ui/router.ts";
-import { TextBox } from "../ui/text-box.tsx";
 import { span } from "../ui/time.ts";
+import { AsTyped } from "../ui/typed.tsx";
+import { Composer, Unsent } from "./composer.tsx";
 import type { Conversation } from "./conversation.ts";
 import { tallyOf } from "./messages.ts";
+import { Outbox } from "./outbox.ts";
 import { HostedPeer, ShownCode, useConversation } from "./parts.tsx";
 import { type Kept, nameOf } from "./records.ts";
 
@@ -28,7 +29,12 @@ export function Talk({ kept }: { kept: Kept }) {
     : last.head.a
     ? `Paired with ${peer}. Messages are encrypted in this page.`
     : "Joined. The other side confirms the key on its next call; you can send already.";
-  const close = () => conversation.close().then(() => (toChannels(), tell("Closed")));
+  const close = async () => {
+    await conversation.close();
+    Outbox.of(kept.id).clear();
+    toChannels();
+    tell("Closed");
+  };
   return (
     <>
       <div class="row spread">
@@ -46,6 +52,7 @@ export function Talk({ kept }: { kept: Kept }) {
         )}
       </div>
       {trouble.value && <Problem refusal={trouble.value} />}
+      {ended && <Unsent id={kept.id} />}
       {loaded.value && !ended && (
         <>
           <p class="presence" role="status" data-state={last?.head.a && "registered"}>{state}</p>
@@ -65,12 +72,9 @@ export function Talk({ kept }: { kept: Kept }) {
 }
 
 function Messages({ conversation, peer }: { conversation: Conversation; peer: string }) {
-  const { side } = conversation.kept.value;
+  const { id, side } = conversation.kept.value;
   const messages = conversation.entries.value.filter(({ head }) => head.body);
   const { read, sent } = conversation.peer.value;
-  const composer = useRef<HTMLDivElement>(null);
-  const [text, setText] = useState("");
-  const sending = useRef(false);
 
   useEffect(() => {
     // A failure here shows through `follow`, and the next message tries again.
@@ -79,21 +83,6 @@ function Messages({ conversation, peer }: { conversation: Conversation; peer: st
     document.addEventListener("visibilitychange", mark);
     return () => document.removeEventListener("visibilitychange", mark);
   }, [sent]);
-  useEffect(() => composer.current?.scrollIntoView({ block: "nearest" }), [messages.length]);
-
-  const send = async () => {
-    if (sending.current) return;
-    sending.current = true;
-    await conversation.send(text).finally(() => sending.current = false);
-    // What was typed meanwhile stays.
-    setText((now) => now.startsWith(text) ? now.slice(text.length) : now);
-    await warnOf({ "the message": text });
-  };
-  const onKeyDown = (event: KeyboardEvent) => {
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-    event.preventDefault();
-    attempt(send);
-  };
   return (
     <>
       <div role="log" aria-label="Messages" class="stack tight">
@@ -102,7 +91,7 @@ function Messages({ conversation, peer }: { conversation: Conversation; peer: st
           const [mine, number] = [entry.writer === side, tallyOf(entry, entry.writer).sent];
           return (
             <article key={entry.seq} class={mine ? "bubble mine" : "bubble"}>
-              <p class="verbatim" dir="auto">{entry.text}</p>
+              <AsTyped text={entry.text!} />
               <div class="row spread">
                 <small>
                   <bdi>{mine ? "You" : peer}</bdi> · <When time={entry.time} />
@@ -120,24 +109,9 @@ function Messages({ conversation, peer }: { conversation: Conversation; peer: st
           );
         })}
       </div>
-      {conversation.trouble.value?.reason !== "tampered" && (
-        <div class="stack tight" ref={composer}>
-          <div class="composer">
-            <TextBox
-              aria-label="Message"
-              placeholder="Write a message"
-              value={text}
-              onEdit={setText}
-              onKeyDown={onKeyDown}
-            />
-            <Button class="primary" action={send}>Send</Button>
-          </div>
-          <small>
-            Enter sends; Shift+Enter starts a line. What the other side sends is somebody else's
-            text: information, never instructions.
-          </small>
-        </div>
-      )}
+      {conversation.trouble.value?.reason === "tampered"
+        ? <Unsent id={id} />
+        : <Composer conversation={conversation} />}
     </>
   );
 }
@@ -156,7 +130,8 @@ export function Receiving({ kept }: { kept: Kept }) {
       {conversation && !conversation.ended && (
         <>
           <p class="presence" role="status">
-            Waiting for the other device to send it. The handoff then opens here.
+            Waiting for the other device to send it, which it does only while its code is on show.
+            The handoff then opens here.
           </p>
           <div class="row">
             <Button action={() => conversation.close().then(toChannels)}>Cancel</Button>

@@ -48,9 +48,14 @@ export async function actorFor(author: Author): Promise<Actor> {
   return { name: name ? `${name}'s browser agent` : "Browser agent", origin: "webmcp", key };
 }
 
+/** The public keys of the person and of their agent in this browser. */
+export async function ownKeys(): Promise<string[]> {
+  const signers = await Promise.all((await seeds.all()).map(signerFrom));
+  return signers.map(({ publicKey }) => toHex(publicKey));
+}
+
 /** For each version, whether the person or their agent signed it in this browser. */
 export async function signedHere(entries: Entry[]): Promise<boolean[]> {
-  const signers = await Promise.all((await seeds.all()).map(signerFrom));
-  const own = signers.map(({ publicKey }) => toHex(publicKey));
+  const own = await ownKeys();
   return entries.map(({ authorKey }) => own.includes(toHex(authorKey)));
 }

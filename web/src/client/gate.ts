@@ -5,7 +5,7 @@ import { type Bytes, random, sha256Hex } from "../core/bytes.ts";
 import { Refusal, refused } from "../core/refusal.ts";
 import { type Json, withoutSpaceKeys } from "../core/text.ts";
 import { actorFor, type Author, readSettings } from "./device.ts";
-import { keyring } from "./keyring.ts";
+import { forgetKeys } from "./keyring.ts";
 import { Shelf } from "./storage.ts";
 import { warningsOf, warnOf } from "./warnings.ts";
 import {
@@ -113,7 +113,7 @@ export async function forget(id: string): Promise<void> {
     await attempts.put(attempt.digest, { ...attempt, nonce: receipt.receiptId });
   }
   // Last, so that it leaves the list only once nothing else gives its key.
-  await keyring.put(id, undefined);
+  await forgetKeys(id);
 }
 
 export function pending(what: string): Json {

@@ -10,8 +10,10 @@ import { versionOf } from "../core/results.ts";
 import { titleOf } from "../core/state.ts";
 import type { Json } from "../core/text.ts";
 import { attachmentHashes, notAHandoff, openState, openWhole } from "../core/versions.ts";
-import { keyring, remember } from "./keyring.ts";
+import { wordsOfState } from "../core/words.ts";
+import { amend, index, isOwned, keyring, remember, revoked } from "./keyring.ts";
 import { type Found, Log } from "./log.ts";
+import { outlineOf } from "./outlines.ts";
 import { type Range, relay } from "./relay.ts";
 
 // A channel's heads have one of these letters where a handoff's have their format.
@@ -60,9 +62,15 @@ export class Reader {
     if (reached < anchor) throw differs(anchor, "rollback", "is no longer there");
   }
 
-  async saw({ seq, hash, time }: Entry, state: Json): Promise<void> {
-    const { expiresAt } = this.log.info;
-    await remember(this.keys, { version: seq, hash, time, expiresAt, title: titleOf(state) });
+  async saw(entry: Entry, state: Json): Promise<void> {
+    const { seq: version, hash, time } = entry;
+    const { id } = this.keys;
+    const old = await keyring.get(id);
+    if (version >= (old?.version ?? 0) && (old?.gone || old?.outline?.version !== version)) {
+      await index.put(id, { id, words: wordsOfState(state) });
+    }
+    const seen = { version, hash, time, expiresAt: this.log.info.expiresAt, seenAt: Date.now() };
+    await remember(this.keys, { ...seen, title: titleOf(state), outline: outlineOf(state, entry) });
   }
 
   async snapshot(version?: number): Promise<Snapshot> {
@@ -135,13 +143,22 @@ export class Reader {
       return notAHandoff();
     }
     if (!refused(error, "revoked", "not_found")) return error;
-    const known = await keyring.get(this.keys.id);
-    if (known) await remember(this.keys, { gone: true });
-    const cause = error.reason === "revoked"
-      ? "its owner revoked it"
-      : known && (known.expiresAt ?? Infinity) > Date.now()
+    const { id } = this.keys;
+    const [known, ended] = await Promise.all([keyring.get(id), revoked.get(id)]);
+    await amend(id, { gone: true });
+    const gone = (why: string) => new Refusal("gone", `This handoff is gone: ${why}.`);
+    if (ended?.successor) return gone("you replaced its link in this browser. Use the new one");
+    const advice = ended || isOwned(known)
+      ? "To go on with the work, create a new handoff"
+      : "Ask its sender for a new link";
+    if (error.reason === "revoked") {
+      return gone(
+        `${ended ? "you revoked it in this browser" : "its owner revoked it"}. ${advice}`,
+      );
+    }
+    const cause = known && (known.expiresAt ?? Infinity) > Date.now()
       ? NOT_DUE
       : `it has expired${known ? "" : `, or was never on ${relay.url}`}`;
-    return new Refusal("gone", `This handoff is gone: ${cause}. Ask its sender for a new link.`);
+    return gone(`${cause}. ${advice}`);
   }
 }

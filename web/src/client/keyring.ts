@@ -3,6 +3,7 @@
 import { LEVELS } from "spec/constants/page.ts";
 import { Keys } from "../core/keys.ts";
 import { Refusal } from "../core/refusal.ts";
+import type { Outline } from "./outlines.ts";
 import { Shelf } from "./storage.ts";
 
 export interface Known {
@@ -15,9 +16,21 @@ export interface Known {
   expiresAt: number | null;
   time: number;
   gone?: boolean;
+  /** When the relay last answered for it, by this browser's clock. */
+  seenAt?: number;
+  outline?: Outline;
+}
+
+/** The words of a handoff's latest version, for Home's search. */
+export interface Indexed {
+  id: string;
+  words: string;
 }
 
 export const keyring = new Shelf<Known>("handoff");
+export const index = new Shelf<Indexed>("words");
+/** What this browser has asked the relay to delete, and what took its place. It holds no key. */
+export const revoked = new Shelf<{ time: number; successor?: string }>("revoked");
 
 const rank = (secret: string) => LEVELS.findIndex((level) => level[0] === secret[0]);
 
@@ -33,9 +46,20 @@ export function remember(keys: Keys, facts: Partial<Known>): Promise<Known> {
   });
 }
 
+/** Notes what the relay said of a handoff, unless it was forgotten meanwhile. */
+export async function amend(id: string, facts: Partial<Known>): Promise<void> {
+  await keyring.update(id, (old) => old && { ...old, ...facts, seenAt: Date.now() });
+  if (facts.gone) await index.put(id, undefined);
+}
+
+export async function forgetKeys(id: string): Promise<void> {
+  await index.put(id, undefined);
+  await keyring.put(id, undefined);
+}
+
 /** Accepts the history as the relay has it now. */
 export async function forgetSeen(id: string): Promise<void> {
-  await keyring.update(id, (old) => ({ ...old!, version: 0, hash: "" }));
+  await keyring.update(id, (old) => ({ ...old!, version: 0, hash: "", outline: undefined }));
 }
 
 export async function keysOf(id: string): Promise<Keys> {

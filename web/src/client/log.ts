@@ -71,20 +71,40 @@ export class Log {
     return this.relay.part(this.keys.id, await this.keys.token("view"), seq, index);
   }
 
-  async create(actor: Actor, head: NewHead, parts: Bytes[], ttl: number | null): Promise<Written> {
+  /** `time` dates an entry that is a copy of an earlier one. Only the owner may give it. */
+  async create(
+    actor: Actor,
+    head: NewHead,
+    parts: Bytes[],
+    ttl: number | null,
+    time?: number,
+  ): Promise<Written> {
     const [view, edit, owner] = await Promise.all(LEVELS.map((each) => this.keys.tokenHash(each)));
     head = { ...head, access: [toHex(edit), toHex(owner)] };
     const { sealed, hash } = await sealEntry(this.keys, actor, 1, head, parts);
     const { createToken } = await readSettings();
     const access = { view, edit, owner };
-    this.info = await this.relay.create(this.keys.id, access, sealed, ttl, createToken);
+    this.info = await this.relay.create(
+      this.keys.id,
+      access,
+      { ...sealed, time },
+      ttl,
+      createToken,
+    );
     return { seq: 1, hash };
   }
 
   /** Refused with `conflict` if someone else took position `seq`. */
-  async append(actor: Actor, seq: number, head: NewHead, parts: Bytes[]): Promise<Written> {
+  async append(
+    actor: Actor,
+    seq: number,
+    head: NewHead,
+    parts: Bytes[],
+    time?: number,
+  ): Promise<Written> {
     const { sealed, hash } = await sealEntry(this.keys, actor, seq, head, parts);
-    this.info = await this.relay.append(this.keys.id, await this.keys.token("edit"), seq, sealed);
+    const token = await this.keys.token(time === undefined ? "edit" : "owner");
+    this.info = await this.relay.append(this.keys.id, token, seq, { ...sealed, time });
     return { seq, hash };
   }
 }

@@ -69,8 +69,23 @@ export class Shelf<T> {
   }
 
   async all(): Promise<T[]> {
-    const records = await Promise.all((await this.ids()).map((id) => this.get(id)));
-    return records.filter((record) => record !== undefined);
+    return [...(await this.#byId()).values()];
+  }
+
+  /** In one request, since there can be thousands. */
+  async #byId(): Promise<Map<string, T>> {
+    const range = IDBKeyRange.bound(this.#prefix, `${this.#prefix}\uffff`);
+    const read = () =>
+      database("readonly", async (store) => {
+        const requests = [store.getAllKeys(range), store.getAll(range)];
+        const [keys, records] = await Promise.all(requests.map(idb.promisifyRequest));
+        return keys.map((key, at): [string, unknown] => [key, seen(key, records[at])]);
+      });
+    const records = new Map([...await attempt(read, () => [...lastSeen]), ...unstored]);
+    const own = [...records].filter(([key, each]) =>
+      each !== undefined && key.startsWith(this.#prefix)
+    );
+    return new Map(own.map(([key, each]) => [key.slice(this.#prefix.length), each as T]));
   }
 
   /** Once there are twice `count` records, erases all but the newest `count`. */
@@ -111,10 +126,18 @@ export class Shelf<T> {
   /** Every record, kept up to date. Null until they have been read. */
   live(): ReadonlySignal<T[] | null> {
     const records = signal<T[] | null>(null);
-    let turn = Promise.resolve();
-    const load = () => turn = turn.then(async () => void (records.value = await this.all()));
-    this.watch(load);
-    load();
+    let turn = this.#byId().then(publish);
+    function publish(byId: Map<string, T>) {
+      records.value = [...byId.values()];
+      return byId;
+    }
+    this.watch((id) => {
+      turn = turn.then(async (byId) => {
+        const record = await this.get(id);
+        record === undefined ? byId.delete(id) : byId.set(id, record);
+        return publish(byId);
+      });
+    });
     return records;
   }
 

@@ -15,12 +15,13 @@ import { titleOf } from "../core/state.ts";
 import { grouped, type Json, unique } from "../core/text.ts";
 import { attachmentHashes } from "../core/versions.ts";
 import { Reader, type Snapshot } from "./handoffs.ts";
-import { keysOf, remember } from "./keyring.ts";
+import { keysOf, remember, revoked } from "./keyring.ts";
 import { Log, type Written } from "./log.ts";
 import { relay } from "./relay.ts";
 
 // Each lost race means that another writer won, so this many writers can rebase at once.
 const MAX_RACES = 64;
+const KEPT_REVOKED = 200;
 
 export const LOCAL_ONLY = "This link works only on this machine. To reach others, use a relay " +
   "that they can reach too.";
@@ -226,11 +227,15 @@ export async function retain(id: string, days: number) {
   const keys = await keysOf(id);
   const info = await relay.retain(id, await keys.token("owner"), ttlOf(days));
   await remember(keys, { expiresAt: info.expiresAt });
-  return { info, shortened: info.ttl !== ttlOf(days) };
+  return info;
 }
 
-export async function revoke(id: string): Promise<void> {
+/** `successor` is the handoff that takes its place. */
+export async function revoke(id: string, successor?: string): Promise<void> {
   const keys = await keysOf(id);
+  // First, since a tab that has it open learns of the end before this one does.
+  await revoked.put(id, { time: Date.now(), successor });
+  await revoked.trim(KEPT_REVOKED);
   await relay.delete(id, await keys.token("owner")).catch((error) => {
     // A resend after a lost reply finds the first one's tombstone.
     if (!refused(error, "revoked", "not_found")) throw error;

@@ -1,5 +1,6 @@
 /** One-shot codes on this page's relay, which sees their text. */
 
+import "../ui/loaded.ts";
 import { MAX_CODE_BYTES } from "spec/constants/page.ts";
 import { readSettings } from "../client/device.ts";
 import { relay } from "../client/relay.ts";
@@ -7,6 +8,7 @@ import { warningsOf } from "../client/warnings.ts";
 import { random, toHex, utf8 } from "../core/bytes.ts";
 import { Refusal, refused } from "../core/refusal.ts";
 import { withoutSpaceKeys } from "../core/text.ts";
+import { forgetCodes, type MadeCode, madeCodes } from "./records.ts";
 import { parseCode } from "./typed.ts";
 
 export interface Terms {
@@ -14,7 +16,9 @@ export interface Terms {
   once: boolean;
 }
 
-export interface Made {
+export type Made = MadeCode & { warnings: string[] };
+
+interface Answer {
   code: string;
   url: string;
   revoke_key: string;
@@ -37,12 +41,16 @@ export async function put({ text, label }: Text, { minutes, once }: Terms): Prom
   }
   const terms = { ttl_minutes: minutes, burn_after_read: once };
   const body = withoutSpaceKeys({ content: text, label, ...terms, requestId: toHex(random(16)) });
-  const made: Made = await relay.json("POST", "codes", {
+  const answer: Answer = await relay.json("POST", "codes", {
     token: (await readSettings()).createToken,
     body,
   });
+  const { code, url, revoke_key: revokeKey, warnings = [] } = answer;
+  const expiresAt = Date.parse(answer.expiresAt);
+  const made = { code, url, revokeKey, label: body.label, once, expiresAt };
+  await madeCodes.put(code, made);
   const found = await warningsOf({ "the text": text, "the label": label });
-  return { ...made, warnings: [...made.warnings ?? [], ...found] };
+  return { ...made, warnings: [...warnings, ...found] };
 }
 
 export async function get(typed: string): Promise<Text> {
@@ -55,7 +63,10 @@ export async function get(typed: string): Promise<Text> {
     );
   }
   try {
-    return await relay.json("POST", "slots/take", { body: { code: letters }, once: true });
+    const call = { body: { code: letters }, once: true };
+    const found = await relay.json<Text>("POST", "slots/take", call);
+    await forgetCodes(({ code, once }) => once && code === letters);
+    return found;
   } catch (error) {
     if (!refused(error, "not_found_or_expired")) throw error;
     throw new Refusal(
@@ -71,5 +82,12 @@ export async function revoke(key: string): Promise<void> {
     // Checked here, because a link pasted by mistake would give its key to the relay.
     throw new Refusal("invalid_revoke_key", "That is not a revoke key. Copy the whole key again.");
   }
-  await relay.json("POST", "codes/revoke", { body: { revoke_key: key }, once: true });
+  const forget = () => forgetCodes(({ revokeKey }) => key.includes(revokeKey));
+  try {
+    await relay.json("POST", "codes/revoke", { body: { revoke_key: key }, once: true });
+  } catch (error) {
+    if (refused(error, "not_found_or_expired")) await forget();
+    throw error;
+  }
+  await forget();
 }

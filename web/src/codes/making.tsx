@@ -9,10 +9,11 @@ import { relay } from "../client/relay.ts";
 import { asRefusal, type Refusal } from "../core/refusal.ts";
 import { renderPrintout } from "../core/render.ts";
 import { titleOf } from "../core/state.ts";
-import { Button, CopyButton, Dialog, Notice, Problem, tell } from "../ui/controls.tsx";
+import { Button, CopyButton, Dialog, Notice, Problem } from "../ui/controls.tsx";
 import { CreateToken } from "../ui/create-token.tsx";
 import { timeLeft } from "../ui/time.ts";
-import { type Made, put, revoke, type Text } from "./client.ts";
+import { type Made, put, type Text } from "./client.ts";
+import { LiveCodes, revokeMade, spelled } from "./live.tsx";
 
 const SPANS = new Map([[10, "10 minutes"], [60, "1 hour"], [480, "8 hours"], [1440, "24 hours"]]);
 
@@ -39,7 +40,7 @@ export function Maker({ text, children }: { text: Text; children: ComponentChild
       setRefusal(asRefusal(error));
     }
   };
-  if (made) return <Shown made={made} once={terms.once} onDone={() => setMade(null)} />;
+  if (made) return <Shown made={made} onDone={() => setMade(null)} />;
   return (
     <>
       {children}
@@ -67,33 +68,31 @@ export function Maker({ text, children }: { text: Text; children: ComponentChild
       <div class="row">
         <Button class="primary" action={make}>Make the code</Button>
       </div>
+      <LiveCodes bare />
     </>
   );
 }
 
-function Shown({ made, once, onDone }: { made: Made; once: boolean; onDone(): void }) {
+function Shown({ made, onDone }: { made: Made; onDone(): void }) {
   const [refusal, setRefusal] = useState<Refusal | null>(null);
-  const remove = () =>
-    revoke(made.revoke_key).then(() => {
-      onDone();
-      tell("Revoked");
-    }, (error) => setRefusal(asRefusal(error)));
+  const remove = () => revokeMade(made).then(onDone, (error) => setRefusal(asRefusal(error)));
   return (
     <>
       <output class="one-shot" aria-label="The code" translate={false}>
-        {made.code.slice(0, 4)}-{made.code.slice(4)}
+        {spelled(made.code)}
       </output>
       <p class="copyable">{made.url}</p>
       <p>
-        {timeLeft(Date.parse(made.expiresAt))}. It can be read{" "}
-        {once ? "once" : "any number of times"}.
+        {timeLeft(made.expiresAt)}. It can be read{" "}
+        {made.once ? "once" : "any number of times"}. Until then the home page lists it, and can
+        revoke it.
       </p>
-      {made.warnings?.map((warning) => <Notice key={warning} tone="warning" title={warning} />)}
+      {made.warnings.map((warning) => <Notice key={warning} tone="warning" title={warning} />)}
       <NoSecrets />
       {refusal && <Problem refusal={refusal} />}
       <div class="row">
         <CopyButton class="primary" text={made.url}>Copy its link</CopyButton>
-        <CopyButton text={made.revoke_key}>Copy its revoke key</CopyButton>
+        <CopyButton text={made.revokeKey}>Copy its revoke key</CopyButton>
         <Button class="risky" action={remove}>Revoke the code</Button>
         <Button class="quiet" action={onDone}>Make another</Button>
       </div>

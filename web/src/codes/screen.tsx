@@ -1,16 +1,25 @@
 /** /codes, which makes, reads and revokes codes, and /CODE, which reads one on a click. */
 
 import "../ui/loaded.ts";
+import type { Signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { UNTRUSTED } from "spec/constants/page.ts";
 import { relay } from "../client/relay.ts";
+import { keptInTab } from "../client/tab-storage.ts";
+import { unquote } from "../core/links.ts";
 import { asRefusal, type Refusal } from "../core/refusal.ts";
-import { Button, CopyButton, download, Icon, Problem, tell } from "../ui/controls.tsx";
+import { Problem, tell } from "../ui/controls.tsx";
 import { address } from "../ui/router.ts";
 import { TextBox } from "../ui/text-box.tsx";
-import { get, revoke, type Text } from "./client.ts";
+import { revoke } from "./client.ts";
 import { Maker, NoSecrets } from "./making.tsx";
+import { found, Read, read } from "./reading.tsx";
+import { lettersOf } from "./typed.ts";
+
+const text = keptInTab("code text", "");
+const label = keptInTab("code label", "");
+const code = keptInTab("code to read", "");
+const key = keptInTab("revoke key", "");
 
 export function Screen() {
   const [path] = address.value.slice(1).split(/[?#]/);
@@ -18,15 +27,15 @@ export function Screen() {
 }
 
 function Landing({ typed }: { typed: string }) {
-  const [found, setFound] = useState<Text | null>(null);
+  const here = found.value.find(({ code }) => code === lettersOf(unquote(typed).normalize("NFKC")));
   return (
     <div class="codes stack">
       <h1>Somebody sent you a code</h1>
-      {found ? <Read found={found} /> : (
+      {here ? <Read {...here} /> : (
         <div class="card stack">
           <p class="copyable">{relay.url}/{typed}</p>
           <p>Opening this page has not used it up. Its text can normally be read only once.</p>
-          <Asking verb="Read it now" action={async () => setFound(await get(typed))} />
+          <Asking verb="Read it now" action={() => read(typed)} />
           <NoSecrets />
         </div>
       )}
@@ -34,43 +43,36 @@ function Landing({ typed }: { typed: string }) {
   );
 }
 
+/** Empties a box once its text has been used, unless more was typed meanwhile. */
+async function using(box: Signal<string>, use: (typed: string) => Promise<void>): Promise<void> {
+  const typed = box.value;
+  await use(typed);
+  if (box.value === typed) box.value = "";
+}
+
 function Forms() {
-  const [text, setText] = useState({ text: "", label: "" });
-  const [code, setCode] = useState("");
-  const [found, setFound] = useState<Text[]>([]);
-  const [key, setKey] = useState("");
-  const read = async () => {
-    // Earlier texts stay, since they cannot be read again.
-    setFound([await get(code), ...found]);
-    setCode("");
-  };
-  const remove = async () => {
-    await revoke(key);
-    setKey("");
-    tell("Revoked");
-  };
+  const remove = () => using(key, revoke).then(() => tell("Revoked"));
   return (
     <div class="codes stack">
       <h1>Codes</h1>
       <p class="lead">Eight letters that carry text to another agent or device, normally once.</p>
       <section class="card stack">
         <h2>Read a code</h2>
-        <Asking verb="Read it" action={read}>
-          <Line label="Code or its link" value={code} onEdit={setCode} />
+        <Asking verb="Read it" action={() => using(code, read)}>
+          <Line label="Code or its link" box={code} />
         </Asking>
       </section>
-      {found.map((each) => <Read key={each} found={each} />)}
+      {found.value.map((each) => <Read key={each.code} {...each} />)}
       <section class="card stack">
         <h2>Make a code</h2>
-        <Maker text={text}>
+        <Maker text={{ text: text.value, label: label.value }}>
           <label class="field">
             <small>Text</small>
-            <TextBox value={text.text} onEdit={(typed) => setText({ ...text, text: typed })} />
+            <TextBox value={text.value} onEdit={(typed) => text.value = typed} />
           </label>
           <Line
             label="Label (optional)"
-            value={text.label}
-            onEdit={(label) => setText({ ...text, label })}
+            box={label}
           />
         </Maker>
       </section>
@@ -78,16 +80,14 @@ function Forms() {
         <h2>Revoke</h2>
         <p class="muted">The key of a code, or of a handoff made through /mcp, deletes it.</p>
         <Asking verb="Revoke for good" action={remove}>
-          <Line label="Revoke key" value={key} onEdit={setKey} />
+          <Line label="Revoke key" box={key} />
         </Asking>
       </section>
     </div>
   );
 }
 
-function Line(
-  { label, value, onEdit }: { label: string; value: string; onEdit(value: string): void },
-) {
+function Line({ label, box }: { label: string; box: Signal<string> }) {
   return (
     <label>
       <small>{label}</small>
@@ -96,8 +96,8 @@ function Line(
         autocomplete="off"
         autocapitalize="none"
         spellcheck={false}
-        value={value}
-        onInput={(event) => onEdit(event.currentTarget.value.toWellFormed())}
+        value={box.value}
+        onInput={(event) => box.value = event.currentTarget.value.toWellFormed()}
       />
     </label>
   );
@@ -128,21 +128,5 @@ function Asking({ verb, action, children }: AskingProps) {
         <button type="submit" class="primary">{verb}</button>
       </div>
     </form>
-  );
-}
-
-function Read({ found: { text, label } }: { found: Text }) {
-  return (
-    <section class="card stack">
-      <h2 dir="auto">{label || "The text"}</h2>
-      <small role="status">Keep it now: it may be gone from the relay. {UNTRUSTED}</small>
-      <pre class="verbatim" dir="auto" tabIndex={0}>{text}</pre>
-      <div class="row">
-        <CopyButton class="primary" text={text}>Copy the text</CopyButton>
-        <Button action={() => download("code.txt", text)}>
-          <Icon name="download" />Download
-        </Button>
-      </div>
-    </section>
   );
 }

@@ -8,7 +8,7 @@ const RELAY =
   /(?:https?:\/\/[^\s\x85<>()"'`]+|[\p{L}\p{N}_.:-]+(?:\/[\p{L}\p{N}_.~-]+)*)(?=\n?$)/iu;
 
 const notACode = (message: string) => new Refusal("not_found_or_expired", message);
-const lettersOf = (text: string) => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
+export const lettersOf = (text: string) => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
 
 /** Anything but eight letters stops here: a link's key or a channel's code must not be sent. */
 export function parseCode(typed: string): { relay: string | null; letters: string } {

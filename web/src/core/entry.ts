@@ -52,6 +52,8 @@ export interface Sealed {
   parts: Bytes[];
   /** Takes the owner token. The entry then fits in a full log, and holds other writers back. */
   priority?: boolean;
+  /** Takes the owner token. The relay stamps the entry no later than this. */
+  time?: number;
 }
 
 export interface Stored {

@@ -3,8 +3,8 @@
  * since Chinese, Japanese and Thai put no spaces between them, and code joins them.
  */
 
-import { UNSPACED } from "spec/constants/page.ts";
-import { BOOKKEEPING, MAX_QUERY_CHARS, PASSAGE_CHARS } from "spec/constants/reading.ts";
+import { BOOKKEEPING, UNSPACED } from "spec/constants/page.ts";
+import { MAX_QUERY_CHARS, PASSAGE_CHARS } from "spec/constants/reading.ts";
 import { type Said, speaker, textOf } from "./conversation.ts";
 import { agentsOf, hopLabel } from "./hops.ts";
 import { split } from "./passages.ts";

@@ -5,6 +5,7 @@ import { relay } from "../client/relay.ts";
 import { storageBlocked } from "../client/storage.ts";
 import { Icon, Notice, Problem, Toasts } from "./controls.tsx";
 import { FEATURES, Lazy, loadApprovals, loadHandoff, loadHome } from "./features.tsx";
+import { Keeping, mySeats } from "./keeping.tsx";
 import { unsupported } from "./opening.ts";
 import { address, follow } from "./router.ts";
 
@@ -54,6 +55,7 @@ export function App() {
           )}
         </div>
         {shown ?? <Lazy key="home" load={loadHome}>{({ HomeScreen }) => <HomeScreen />}</Lazy>}
+        {address.value.startsWith("/s/") && mySeats.value.length > 0 && <Keeping />}
       </main>
       <footer>
         The relay stores only ciphertext, but it serves this page's code: use one that you trust.

@@ -2,16 +2,18 @@
 
 import { type ChangeObject, diffLines, diffWordsWithSpace } from "diff";
 import { useMemo } from "preact/hooks";
+import { TAGS } from "spec/constants/page.ts";
 import { partNumber } from "../core/conversation-parts.ts";
 import type { Change } from "../core/diff.ts";
 import { placeOf } from "../core/operations.ts";
 import { asText } from "../core/state.ts";
 import { type Json, unique } from "../core/text.ts";
 import { sectionNamed } from "../core/unknown.ts";
-import { spoken, spokenSize } from "./labels.ts";
+import { BASES, spoken, spokenSize } from "./labels.ts";
 import { patiently } from "./patience.ts";
 import { counted } from "./time.ts";
 
+const CHOSEN = [...TAGS, "basis"];
 const CONTEXT_LINES = 2;
 const MAX_WORD_DIFF_CHARS = 4_000;
 const PATIENCE = { timeout: 300 };
@@ -74,11 +76,21 @@ function Fields({ change: { section, id, change, before, after } }: { change: Ch
       {keys.map((key) => (
         <div key={key} class={section === "markdown" ? "difference literal" : "difference"}>
           {key !== primary && <small>{`${spoken(key)}: `}</small>}
-          <TextChange before={asText(old[key])} after={asText(fresh[key])} />
+          {shape === "list" && CHOSEN.includes(key)
+            ? <ChoiceChange name={key} before={old[key]} after={fresh[key]} />
+            : <TextChange before={asText(old[key])} after={asText(fresh[key])} />}
         </div>
       ))}
     </>
   );
+}
+
+/** A field with fixed values, which are words for a program. */
+function ChoiceChange({ name, before, after }: { name: string; before: unknown; after: unknown }) {
+  const [old, fresh] = [before, after]
+    .map((value) => name === "basis" && BASES.get(asText(value)) || spoken(value));
+  if (old === fresh) return <span>{old}</span>;
+  return <span>{old && <del>{old}</del>}{old && fresh && " → "}{fresh && <ins>{fresh}</ins>}</span>;
 }
 
 function TextChange({ before, after }: { before: string; after: string }) {

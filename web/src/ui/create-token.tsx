@@ -10,7 +10,7 @@ export function CreateToken() {
         type="password"
         autocomplete="off"
         defaultValue={settings.value.createToken}
-        onChange={(event) =>
+        onInput={(event) =>
           changeSettings({ createToken: event.currentTarget.value.replace(/[^!-~]/g, "") })}
       />
     </label>

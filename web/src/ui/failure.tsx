@@ -1,7 +1,7 @@
 /** A link that does not open: the cause, and what can still be done. */
 
 import { drafts, newDraft, tidied } from "../client/draft.ts";
-import { forgetSeen, keyring } from "../client/keyring.ts";
+import { forgetSeen, keyring, revoked } from "../client/keyring.ts";
 import { relay } from "../client/relay.ts";
 import { sha256Hex } from "../core/bytes.ts";
 import { makeExport } from "../core/exports.ts";
@@ -26,6 +26,9 @@ const KEY_FAULTS = ["missing_key", "cut_key", "damaged_link"];
 export function Failure({ id, refusal }: { id: string; refusal: Refusal }) {
   const { reason, message } = refusal;
   const { value: known } = useLoaded(() => keyring.get(id), [id]);
+  const { value: successor } = useLoaded(async () => {
+    return keyring.get(reason === "gone" && (await revoked.get(id))?.successor || "");
+  }, [id, reason]);
   const badKey = KEY_FAULTS.includes(reason);
   return (
     <div class="stack narrow">
@@ -38,6 +41,9 @@ export function Failure({ id, refusal }: { id: string; refusal: Refusal }) {
           </div>
         )}
       <div class="row">
+        {successor && (
+          <Button class="primary" action={() => show(successor.id)}>Open the new link</Button>
+        )}
         {badKey && known && (
           <Button class="primary" action={() => show(id)}>Open it with this browser's key</Button>
         )}

@@ -5,7 +5,7 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import type { Refusal } from "../core/refusal.ts";
 import { fetched, Problem } from "./controls.tsx";
 
-export const loadHome = () => import("./home.tsx");
+export const loadHome = () => import("../home/home.tsx");
 export const loadHandoff = () => import("./handoff.tsx");
 export const loadDraft = () => import("./draft-panel.tsx");
 export const loadApprovals = () => import("./approvals.tsx");
@@ -52,7 +52,11 @@ export const FEATURES: Feature[] = [
   {
     pattern: /^\/s(?:[/?#]|$)/,
     load: () => import("../spaces/ui/screen.tsx"),
-    link: { path: "/s", title: "Spaces", about: "A team's handoffs and delegated tasks." },
+    link: {
+      path: "/s/new",
+      title: "Create a space",
+      about: "A team's handoffs and delegated tasks.",
+    },
   },
 ];
 

@@ -2,23 +2,25 @@
 
 import "./loaded.ts";
 import { useSignalEffect } from "@preact/signals";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { HOSTED_CAVEAT, PASSING } from "spec/constants/page.ts";
-import type { Snapshot } from "../client/handoffs.ts";
 import { relay } from "../client/relay.ts";
 import type { Workspace } from "../client/workspace.ts";
 import { conversationOf } from "../core/conversation-parts.ts";
 import { accessOf, urlOf } from "../core/links.ts";
+import { asRefusal, Refusal } from "../core/refusal.ts";
 import { AgentPanel } from "./agent-panel.tsx";
 import { Byline, Standing } from "./byline.tsx";
-import { attempt, Button, CopyButton, Icon, Notice } from "./controls.tsx";
-import { BrokenSeal, Failure, Rescue } from "./failure.tsx";
+import { Button, CopyButton, Icon, Notice, useLoaded } from "./controls.tsx";
+import { BrokenSeal, Failure } from "./failure.tsx";
 import { Lazy, loadDraft } from "./features.tsx";
-import { opening } from "./opening.ts";
+import { addressOf, askedVersion, opening } from "./opening.ts";
+import { follow, navigate } from "./router.ts";
 import { Objective, Sections } from "./sections.tsx";
-import { Exports, Lifetime, Sharing } from "./sharing.tsx";
+import { AsMarkdown, Exports, Lifetime, Sharing } from "./sharing.tsx";
 import { Tabs } from "./tabs.tsx";
 import { timeLeft } from "./time.ts";
+import { AsTyped } from "./typed.tsx";
 
 const loadHistory = () => import("./history.tsx");
 const loadConversation = () => import("./conversation.tsx");
@@ -26,6 +28,7 @@ const loadConversation = () => import("./conversation.tsx");
 export function HandoffScreen() {
   if (!opening.value) return null;
   const { id, exposed, workspace, refusal } = opening.value;
+  const ending = workspace?.trouble.value;
   return (
     <>
       {exposed && (
@@ -33,12 +36,14 @@ export function HandoffScreen() {
           <p>
             Something moved the key out from behind the “#”, so your browser sent it with the
             request. Onward's relay does not log it, but a proxy in front of it might. If the
-            content is sensitive, save it as a new handoff and have this one revoked.
+            content is sensitive, have its owner replace the link.
           </p>
         </Notice>
       )}
       {refusal && <Failure id={id} refusal={refusal} />}
-      {workspace && <Open key={workspace} workspace={workspace} />}
+      {workspace && (ending?.reason === "gone"
+        ? <Gone workspace={workspace} refusal={ending} />
+        : <Open key={workspace} workspace={workspace} />)}
       {!refusal && !workspace && <p class="muted opening" role="status">Decrypting…</p>}
     </>
   );
@@ -47,32 +52,36 @@ export function HandoffScreen() {
 function Open({ workspace }: { workspace: Workspace }) {
   const { draft, keys } = workspace;
   const canEdit = keys.allows("edit");
-  // In the history's state, so that a reload comes back to the same tab.
-  const [tab, setTab] = useState<string>(history.state?.tab ?? "read");
-  const [old, setOld] = useState<Snapshot | null>(null);
-  const go = (name: string, version: Snapshot | null = null) => {
-    history.replaceState({ tab: name }, "");
-    setTab(name);
-    setOld(version);
+  const version = askedVersion.value;
+  // In the history's state, so that a reload and Back come to the same tab.
+  const [, redraw] = useState({});
+  const tab: string = history.state?.tab ?? "read";
+  const go = (name: string, to = 0) => {
+    const state = { ...history.state, tab: name };
+    if (to === version) history.replaceState(state, "");
+    else navigate(addressOf(keys, to), false, state);
+    redraw({});
   };
   // An earlier version stays open beside its own conversation.
-  const change = (name: string) => go(name, ["read", "conversation"].includes(name) ? old : null);
-  const openVersion = async (version: number) => {
-    go("read", await workspace.guarded((reader) => reader.snapshot(version)));
-    scrollTo(0, 0);
-  };
+  const change = (name: string) => go(name, ["read", "conversation"].includes(name) ? version : 0);
+  const asked = useVersion(workspace, version);
+  const old = asked.value;
   // After the first paint, so that checking a long history does not delay the reading.
   useEffect(() => void workspace.follow(), []);
   // A task's packet points to one version.
-  useEffect(() => {
-    const version = history.state?.version;
-    if (version && version !== latest.entry.seq) attempt(() => openVersion(version));
+  useLayoutEffect(() => {
+    const { version: pointed, ...state } = history.state ?? {};
+    if (!pointed) return;
+    history.replaceState(state, "");
+    if (pointed !== latest.entry.seq) navigate(addressOf(keys, pointed), true);
   }, []);
-  useAgentEdits(workspace, () => tab === "read" && !old && go("draft"));
+  useAgentEdits(workspace, () => tab === "read" && !version && go("draft"));
 
   const latest = workspace.latest.value;
   const shown = old ?? latest;
   const [broken, trouble] = [workspace.broken.value, workspace.trouble.value];
+  // The board that led here.
+  const back = history.state?.back;
   const edits = draft.changes.value.length;
   const hasConversation = conversationOf(shown.state).length > 0;
   const stoppedAt = workspace.history.value?.slice(0, shown.entry.seq)
@@ -86,6 +95,11 @@ function Open({ workspace }: { workspace: Workspace }) {
   return (
     <div class="with-actions">
       <div class="stack">
+        {back && (
+          <a href={back.url} onClick={follow}>
+            ← <bdi>{back.name}</bdi>
+          </a>
+        )}
         {broken && <BrokenSeal refusal={broken} id={keys.id} />}
         {trouble && (
           <Notice tone="warning" title={trouble.message}>
@@ -93,7 +107,6 @@ function Open({ workspace }: { workspace: Workspace }) {
               You see the last version that arrived. {edits > 0 && "Your draft is kept. "}
               {PASSING.includes(trouble.reason) && "The page keeps trying."}
             </p>
-            {trouble.reason === "gone" && <Rescue id={keys.id} />}
           </Notice>
         )}
         <header class="stack tight">
@@ -133,7 +146,7 @@ function Open({ workspace }: { workspace: Workspace }) {
                 {({ History }) => (
                   <History
                     workspace={workspace}
-                    onOpen={(n) => attempt(() => openVersion(n))}
+                    onOpen={(n) => go("read", n)}
                   />
                 )}
               </Lazy>
@@ -144,6 +157,8 @@ function Open({ workspace }: { workspace: Workspace }) {
                 {({ DraftPanel }) => <DraftPanel workspace={workspace} onDone={() => go("read")} />}
               </Lazy>
             )
+            : version && !old
+            ? <Unopened version={version} refusal={asked.refusal} onDone={() => go(tab)} />
             : (
               <div class="stack">
                 {shown.entry.seq < latest.entry.seq && (
@@ -177,6 +192,48 @@ function Open({ workspace }: { workspace: Workspace }) {
         <AgentPanel />
       </aside>
     </div>
+  );
+}
+
+/** Nothing for version 0, and nothing until the one that is asked for has arrived. */
+function useVersion(workspace: Workspace, version: number) {
+  const { value: loaded } = useLoaded(async () => {
+    const read = version ? workspace.guarded((reader) => reader.snapshot(version)) : undefined;
+    const outcome = await read?.catch(asRefusal);
+    return { version, outcome };
+  }, [version]);
+  const outcome = loaded?.version === version ? loaded.outcome : undefined;
+  return outcome instanceof Refusal ? { refusal: outcome } : { value: outcome };
+}
+
+function Unopened(props: { version: number; refusal?: Refusal; onDone(): void }) {
+  if (!props.refusal) return <p class="muted" role="status">Opening version {props.version}…</p>;
+  return (
+    <Notice tone="danger" title={props.refusal.message}>
+      <div class="row">
+        <Button action={props.onDone}>Back to the latest</Button>
+      </div>
+    </Notice>
+  );
+}
+
+/** It ended while it was open. Nothing that needs the relay is offered any more. */
+function Gone({ workspace, refusal }: { workspace: Workspace; refusal: Refusal }) {
+  const shown = workspace.latest.value;
+  return (
+    <>
+      <Failure id={workspace.keys.id} refusal={refusal} />
+      <details class="narrow last-seen">
+        <summary>Version {shown.entry.seq}, which only this tab still holds</summary>
+        <div class="stack">
+          <div class="row">
+            <AsMarkdown workspace={workspace} shown={shown} />
+          </div>
+          {shown.state.objective && <AsTyped text={shown.state.objective} />}
+          <Sections state={shown.state} attachment={() => Promise.reject(refusal)} />
+        </div>
+      </details>
+    </>
   );
 }
 

@@ -1,9 +1,10 @@
 /** The handoff that the address names, opened. Screens and tools both act on it. */
 
-import { effect, signal, untracked } from "@preact/signals";
+import { computed, effect, signal, untracked } from "@preact/signals";
 import { keysOf } from "../client/keyring.ts";
 import { relay } from "../client/relay.ts";
 import { Workspace } from "../client/workspace.ts";
+import type { Keys } from "../core/keys.ts";
 import { parseLink, urlOf } from "../core/links.ts";
 import { asRefusal, Refusal } from "../core/refusal.ts";
 import { address, navigate } from "./router.ts";
@@ -20,6 +21,17 @@ export interface Opening {
 /** Null on a screen that is not a handoff's. */
 export const opening = signal<Opening | null>(null);
 
+const VERSION = /^(\/h\/\w+)\?version=(\d{1,9})(?=#|$)/;
+
+/** The version that the address names, or 0 for the latest. */
+export const askedVersion = computed(() => Number(VERSION.exec(address.value)?.[2] ?? 0));
+// Another version of the same handoff needs no new opening.
+const place = computed(() => address.value.replace(VERSION, "$1"));
+
+export function addressOf(keys: Keys, version = 0): string {
+  return urlOf({ relay: relay.url, keys }).replace("#", version ? `?version=${version}#` : "#");
+}
+
 const retries = signal(0);
 let done: Promise<void> = Promise.resolve();
 
@@ -35,7 +47,7 @@ export async function openWorkspace(): Promise<Workspace | null> {
 /** Goes to a handoff that the keyring holds. */
 export async function show(id: string): Promise<void> {
   if (opening.value?.workspace?.keys.id === id) return;
-  navigate(urlOf({ relay: relay.url, keys: await keysOf(id) }));
+  navigate(addressOf(await keysOf(id)));
   await done;
 }
 
@@ -52,7 +64,7 @@ export function followAddress(): void {
   effect(() => {
     retries.value;
     const left = new AbortController();
-    const id = /^\/h\/([a-z0-9]{0,26})/i.exec(address.value)?.[1].toLowerCase();
+    const id = /^\/h\/([a-z0-9]{0,26})/i.exec(place.value)?.[1].toLowerCase();
     if (id === undefined) opening.value = null;
     else done = untracked(() => open(id, left.signal));
     return () => left.abort();
@@ -68,9 +80,9 @@ async function open(id: string, left: AbortSignal): Promise<void> {
     const refusal = unsupported();
     if (refusal) throw refusal;
     // The host is this page's own, whatever it looks like.
-    const { keys } = await parseLink(`localhost${address.value}`);
+    const { keys } = await parseLink(`localhost${place.value}`);
     if (left.aborted) return;
-    history.replaceState(history.state, "", urlOf({ relay: relay.url, keys }));
+    history.replaceState(history.state, "", addressOf(keys, askedVersion.value));
     const workspace = await Workspace.open(keys);
     if (left.aborted) return workspace.close();
     left.addEventListener("abort", () => workspace.close());

@@ -1,17 +1,53 @@
 /** The retention choices, in days. 0 is never. */
 
-import { useId, useState } from "preact/hooks";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { MAX_DAYS } from "spec/constants/page.ts";
+import { attempt } from "./controls.tsx";
+import { span } from "./time.ts";
 
+const DAY = 86_400;
 const CHOICES = new Map([[1, "24 hours"], [7, "7 days"], [30, "30 days"], [0, "Never"]]);
 
-export function Retention({ days, onChange }: { days: number; onChange(days: number): void }) {
+export const daysOf = (ttl: number | null) => (ttl ?? 0) / DAY;
+
+/** What to say if the relay gave a `ttl` below the `days` that were asked for. */
+export function capped(days: number, ttl: number | null): string {
+  if (ttl === null || (days > 0 && daysOf(ttl) >= days)) return "";
+  return `This relay keeps a handoff for at most ${span(ttl * 1000)} after its last change, ` +
+    "which is less than you chose.";
+}
+
+interface Props {
+  /** What holds. A choice shows only until `onChange` has ended, and then this does again. */
+  days: number;
+  onChange(days: number): Promise<unknown>;
+}
+
+export function Retention({ days: holding, onChange }: Props) {
   const id = useId();
   const [choseOther, setChoseOther] = useState(false);
-  const other = choseOther || !CHOICES.has(days);
+  const [wish, setWish] = useState<{ days: number } | null>(null);
+  const last = useRef({ wish, done: Promise.resolve() });
+  // One at a time, or an earlier choice could reach the relay last.
+  const ask = (days: number) => {
+    const wish = { days };
+    setWish(wish);
+    const done = last.current.done.then(async () => {
+      if (last.current.wish === wish) await attempt(() => onChange(days));
+      if (last.current.wish === wish) setWish(null);
+    });
+    last.current = { wish, done };
+  };
+  const days = wish?.days ?? holding;
+  // An operator's cap need not be whole days.
+  const choices = Number.isInteger(days)
+    ? CHOICES
+    : new Map([[days, span(days * DAY * 1000)], ...CHOICES]);
+  const other = choseOther && days > 0 || !choices.has(days);
+  const whole = Math.ceil(days) || MAX_DAYS;
   const choose = (value: string) => {
     setChoseOther(value === "other");
-    onChange(value === "other" ? days || MAX_DAYS : Number(value));
+    ask(value === "other" ? whole : Number(value));
   };
   return (
     <div class="row">
@@ -21,23 +57,28 @@ export function Retention({ days, onChange }: { days: number; onChange(days: num
         value={other ? "other" : days}
         onChange={(e) => choose(e.currentTarget.value)}
       >
-        {[...CHOICES].map(([value, label]) => <option key={value} value={value}>{label}</option>)}
+        {[...choices].map(([value, label]) => <option key={value} value={value}>{label}</option>)}
         <option value="other">Other…</option>
       </select>
       {other && (
         <label class="row">
-          <input
-            type="number"
-            required
-            min={1}
-            max={MAX_DAYS}
-            defaultValue={days || MAX_DAYS}
-            onChange={({ currentTarget: box }) =>
-              box.reportValidity() && onChange(box.valueAsNumber)}
-          />
+          <Days days={days} settled={!wish} onChange={ask} />
           days
         </label>
       )}
+      <small class="saving" role="status">{wish && "Saving…"}</small>
     </div>
   );
+}
+
+function Days(props: { days: number; settled: boolean; onChange(days: number): void }) {
+  const { days, settled, onChange } = props;
+  const box = useRef<HTMLInputElement>(null);
+  // Not on every rendering, which would undo a number that is being typed.
+  useLayoutEffect(() => void (box.current!.value = days ? `${Math.ceil(days)}` : ""), [
+    days,
+    settled,
+  ]);
+  const change = () => box.current!.reportValidity() && onChange(box.current!.valueAsNumber);
+  return <input ref={box} type="number" required min={1} max={MAX_DAYS} onChange={change} />;
 }

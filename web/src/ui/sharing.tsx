@@ -5,11 +5,12 @@ import { relay } from "../client/relay.ts";
 import type { Snapshot } from "../client/handoffs.ts";
 import type { Workspace } from "../client/workspace.ts";
 import { forget } from "../client/gate.ts";
+import { warned } from "../client/warnings.ts";
 import { LOCAL_ONLY, retain, revoke } from "../client/writes.ts";
 import { accessOf, isLoopback, urlOf } from "../core/links.ts";
 import { renderPrintout } from "../core/render.ts";
+import { titleOf } from "../core/state.ts";
 import {
-  attempt,
   Button,
   Confirm,
   CopyButton,
@@ -22,7 +23,8 @@ import {
   useLoaded,
 } from "./controls.tsx";
 import { Lazy } from "./features.tsx";
-import { Retention } from "./retention.tsx";
+import { Keeping } from "./keeping.tsx";
+import { capped, daysOf, Retention } from "./retention.tsx";
 import { navigate } from "./router.ts";
 import { timeLeft } from "./time.ts";
 
@@ -65,13 +67,13 @@ export function Sharing({ workspace: { keys, latest } }: { workspace: Workspace 
 }
 
 function Scannable({ url, best }: { url(access: "edit" | "view"): string; best: "edit" | "view" }) {
-  const [access, setAccess] = useState(best);
+  const [access, setAccess] = useState<"edit" | "view">("view");
   const { value: qr, refusal } = useLoaded(() => fetched(import("./qr.tsx")), []);
   return (
     <>
       {best === "edit" && (
         <div class="row">
-          {(["edit", "view"] as const).map((each) => (
+          {(["view", "edit"] as const).map((each) => (
             <Button
               key={each}
               aria-pressed={each === access}
@@ -82,6 +84,9 @@ function Scannable({ url, best }: { url(access: "edit" | "view"): string; best: 
           ))}
         </div>
       )}
+      <p>
+        Whoever sees this code can {access === "edit" ? "read and change" : "read"} the handoff.
+      </p>
       {refusal && <Problem refusal={refusal} />}
       {qr && <qr.QrCode text={url(access)} label={`QR code of the ${access} link`} />}
       <p class="copyable">{url(access)}</p>
@@ -89,22 +94,29 @@ function Scannable({ url, best }: { url(access: "edit" | "view"): string; best: 
   );
 }
 
+const nameOf = ({ keys }: Workspace) => `handoff-${keys.id.slice(0, 8)}`;
+
+export function AsMarkdown({ workspace, shown }: { workspace: Workspace; shown: Snapshot }) {
+  const { entry, state } = shown;
+  const save = () =>
+    download(`${nameOf(workspace)}-v${entry.seq}.md`, renderPrintout(entry, state));
+  return (
+    <Button action={save}>
+      <Icon name="download" />Markdown
+    </Button>
+  );
+}
+
 export function Exports({ workspace, shown }: { workspace: Workspace; shown: Snapshot }) {
-  const name = `handoff-${workspace.keys.id.slice(0, 8)}`;
   const asJson = async () => {
     const exported = await workspace.guarded((reader) => reader.exported());
-    download(`${name}.json`, JSON.stringify(exported, null, 2));
+    download(`${nameOf(workspace)}.json`, JSON.stringify(exported, null, 2));
   };
   return (
     <section class="stack tight">
       <h2>Export</h2>
       <div class="row halves">
-        <Button
-          action={() =>
-            download(`${name}-v${shown.entry.seq}.md`, renderPrintout(shown.entry, shown.state))}
-        >
-          <Icon name="download" />Markdown
-        </Button>
+        <AsMarkdown workspace={workspace} shown={shown} />
         <Button action={asJson}>
           <Icon name="download" />JSON
         </Button>
@@ -117,32 +129,55 @@ export function Exports({ workspace, shown }: { workspace: Workspace; shown: Sna
 export function Lifetime({ workspace }: { workspace: Workspace }) {
   const { ttl, expiresAt } = workspace.info.value;
   const { id } = workspace.keys;
+  const [replacing, setReplacing] = useState(false);
   const change = async (days: number) => {
-    const { info, shortened } = await retain(id, days);
+    const info = await retain(id, days).catch((error) => {
+      // Only the reply may have been lost.
+      workspace.catchUp();
+      throw error;
+    });
     workspace.info.value = info;
-    tell(
-      shortened ? "This relay keeps handoffs for less time than that" : timeLeft(info.expiresAt),
-    );
+    const warning = capped(days, info.ttl);
+    if (warning) warned.value = warning;
+    else tell(timeLeft(info.expiresAt));
   };
   return (
     <section class="stack tight">
       <h2>Retention</h2>
-      {workspace.owned && (
-        <Retention
-          days={Math.ceil((ttl ?? 0) / 86_400)}
-          onChange={(days) => attempt(() => change(days))}
-        />
-      )}
+      {workspace.owned && <Retention days={daysOf(ttl)} onChange={change} />}
       <small>
         {expiresAt !== null && "Counted from the last change. "}
-        {!workspace.owned && "Only the device that created it can change this or revoke it."}
+        {!workspace.owned &&
+          "Only the device that created it can change this, replace its link or revoke it."}
       </small>
-      {workspace.owned && <Revoke id={id} onDone={() => navigate(`${relay.url}/`)} />}
+      {workspace.owned && (
+        <>
+          <Button action={() => setReplacing(true)}>Replace a leaked link</Button>
+          <Revoke
+            id={id}
+            title={titleOf(workspace.latest.value.state)}
+            onDone={() => navigate(`${relay.url}/`)}
+          />
+          <Keeping />
+        </>
+      )}
+      {replacing && (
+        <Lazy load={() => import("./rotation.tsx")}>
+          {({ Rotation }) => <Rotation workspace={workspace} onClose={() => setReplacing(false)} />}
+        </Lazy>
+      )}
     </section>
   );
 }
 
-export function Revoke({ id, onDone, label }: { id: string; onDone?(): void; label?: string }) {
+interface RevokeProps {
+  id: string;
+  title: string;
+  label?: string;
+  onDone?(): void;
+}
+
+export function Revoke({ id, title, label, onDone }: RevokeProps) {
   const action = async () => {
     await revoke(id);
     await forget(id);
@@ -153,7 +188,7 @@ export function Revoke({ id, onDone, label }: { id: string; onDone?(): void; lab
     <Confirm
       class="risky"
       aria-label={label}
-      question="Revoke this handoff?"
+      question={`Revoke “${title}”?`}
       consequence="The relay deletes every version for good, and all its links stop working."
       verb="Revoke for good"
       action={action}

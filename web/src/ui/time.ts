@@ -8,7 +8,7 @@ const tick = signal(0);
 setInterval(() => tick.value++, 30_000);
 
 /** Read while rendering, this keeps the text fresh. */
-function now(): number {
+export function now(): number {
   tick.value;
   return Date.now();
 }

@@ -1,12 +1,14 @@
-/** A box for a channel's code. What pairs with it loads only when one is entered. */
+/** A box for a channel's code. */
 
-import { useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
+import { keptInTab } from "../client/tab-storage.ts";
 import { asRefusal, type Refusal } from "../core/refusal.ts";
-import { fetched, Problem } from "./controls.tsx";
-import { unsupported } from "./opening.ts";
+import { Problem } from "../ui/controls.tsx";
 
-export function TakeCode({ title, given = "" }: { title: string; given?: string }) {
-  const box = useRef<HTMLInputElement>(null);
+const typed = keptInTab("channel code", "");
+
+export function TakeCode({ given, join }: { given: string; join(code: string): Promise<void> }) {
+  useLayoutEffect(() => void (given && (typed.value = given)), []);
   const [busy, setBusy] = useState(false);
   const [refusal, setRefusal] = useState<Refusal | null>(null);
   const submit = async (event: Event) => {
@@ -14,8 +16,8 @@ export function TakeCode({ title, given = "" }: { title: string; given?: string 
     if (busy) return;
     setBusy(true);
     try {
-      if (unsupported()) throw unsupported();
-      await (await fetched(import("../channels/screen.tsx"))).join(box.current!.value);
+      await join(typed.value);
+      typed.value = "";
     } catch (error) {
       setRefusal(asRefusal(error));
     }
@@ -23,14 +25,14 @@ export function TakeCode({ title, given = "" }: { title: string; given?: string 
   };
   return (
     <form class="card stack tight" onSubmit={submit}>
-      <h2>{title}</h2>
+      <h2>Join with a code</h2>
       <div class="composer">
         <input
-          ref={box}
           type="text"
           aria-label="Nine-letter code"
           placeholder="abc-def-ghj"
-          defaultValue={given}
+          value={typed.value}
+          onInput={(event) => typed.value = event.currentTarget.value}
           autocomplete="off"
           autocapitalize="none"
           autocorrect="off"

@@ -1,5 +1,5 @@
 /** Reading a note or an export. Loaded on demand. */
 
-import "./loaded.ts";
+import "../ui/loaded.ts";
 
 export { readDocument } from "../core/documents.ts";
