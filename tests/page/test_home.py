@@ -140,6 +140,7 @@ def test_the_list_is_as_the_relay_has_it_or_else_dated(tab, server, alice):
     written, revoked = (alice.save({"objective": name}, "--expires", "1d") for name in "AB")
     for link in written, revoked:
         tab.open(link)
+    tab.open(f"{server.url}/setup")
     advance(alice, written, 1, op("set_objective", "A, renamed"))
     alice.run("retention", written, "never")
     alice.run("revoke", revoked)
