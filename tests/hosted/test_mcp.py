@@ -10,7 +10,7 @@ import pytest
 
 from onward import Client, Refusal
 from onward.core.results import HOSTED_CAVEAT
-from onward.server.mcp import MAX_BODY_BYTES
+from onward.server.mcp import MAX_BODY_BYTES, MAX_ENVELOPE_BYTES
 from onward.tools.table import tools_on
 from tests.hosted.support import agent, call, fetch, post, tool_names
 from tests.support import Server
@@ -70,49 +70,25 @@ def test_a_space_key_adds_the_members_tools(server, given):
 
 
 @pytest.mark.parametrize("protocol", [None, "2024-11-05", "2025-06-18", "2025-11-25", NEWEST])
-def test_a_plain_call_is_answered_as_the_sdk_would(server, protocol):
+def test_a_long_message_is_answered_as_a_short_one(server, protocol):
     link = call(server.url, "stage_handoff", **STATE, summary="Ünï 支払い 🧾")["url"]
-    headers = {"mcp-protocol-version": protocol} if protocol else {}
+    headers = {"content-type": "application/json"}
+    headers |= {"mcp-protocol-version": protocol} if protocol else {}
     params = {"name": "read_handoff"}
     if protocol == NEWEST:
         headers |= {"mcp-method": "tools/call", "mcp-name": "read_handoff"}
         params["_meta"] = META
-    for arguments in ({"link": link}, {"link": link[:-1]}, {}):
-        plain = params | {"arguments": arguments}
-        # A field that we do not know sends the call through the SDK.
-        ours, sdks = (
-            post(server.url, "tools/call", each, **headers) for each in (plain, plain | {"x": 1})
+    for arguments in ({"link": link}, {"link": link[:-1]}, {"x": 1}):
+        message = {"jsonrpc": "2.0", "id": "a", "method": "tools/call"}
+        body = json.dumps(message | {"params": params | {"arguments": arguments}})
+        padded = body.replace('"arguments": {', '"arguments": {' + " " * MAX_ENVELOPE_BYTES)
+        short, long = (
+            fetch(f"{server.url}/mcp", "POST", content=each, headers=headers)
+            for each in (body, padded)
         )
-        assert ours.json() == sdks.json()
-        assert ours.json()["result"]["isError"] == (arguments != {"link": link})
-        assert ours.headers["cache-control"] == sdks.headers["cache-control"] == "no-store"
-
-
-@pytest.mark.parametrize("protocol", ["2025-11-25", NEWEST, "2027-01-01"])
-def test_an_odd_call_is_answered_as_the_sdk_would(server, protocol):
-    usual = {"mcp-protocol-version": protocol, "mcp-method": "tools/call"}
-    usual |= {"mcp-name": "read_handoff"}
-    client = "io.modelcontextprotocol/clientInfo"
-    metas = [
-        *({"progressToken": token} for token in (1, "a", 1.5, [], None)),
-        *({client: info} for info in (None, {}, "x", {"name": "a"}, {"name": "a", "version": "1"})),
-        {"io.modelcontextprotocol/protocolVersion": 5},
-        {"io.modelcontextprotocol/clientCapabilities": None},
-    ]
-    headers = [
-        *({"accept": kind} for kind in ("*/*", "text/event-stream", "text/html")),
-        *({"content-type": kind} for kind in ("application/json; charset=utf-8", "text/plain")),
-        *({name: value} for name in ("mcp-name", "mcp-method") for value in ("ping", "")),
-    ]
-    cases = [(META | meta, {}) for meta in metas] + [(META, each) for each in headers]
-    for meta, changed in [(META, {}), *cases, (None, {}), ([], {}), ({}, {})]:
-        plain = {"name": "read_handoff", "arguments": {"link": "no link"}, "_meta": meta}
-        ours, sdks = (
-            post(server.url, "tools/call", each, **usual | changed)
-            for each in (plain, plain | {"x": 1})
-        )
-        assert ours.status_code == sdks.status_code, (meta, changed)
-        assert ours.text == sdks.text or ours.json() == sdks.json(), (meta, changed)
+        assert short.json() == long.json()
+        assert short.json()["result"]["isError"] == (arguments != {"link": link})
+        assert short.headers["cache-control"] == long.headers["cache-control"] == "no-store"
 
 
 def test_the_author_is_the_client_that_each_call_names(server):

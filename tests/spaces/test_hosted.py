@@ -8,7 +8,7 @@ import pytest
 
 from onward.client.device import Device
 from onward.client.spaces import finding, inbox
-from onward.server.fold_cache import FoldCache
+from onward.server.fold_cache import FoldCache, MemberKeyring
 from tests.spaces.support import REQUEST, hosted, launched
 from tests.spaces.test_faults import Faulty
 from tests.support import Server
@@ -18,11 +18,11 @@ pytestmark = pytest.mark.anyio
 
 async def inbox_of(team, folds, key):
     """The tasks to take, and how many entries that took."""
-    keyring = folds.keyring(key)
+    keyring = MemberKeyring(*folds.find(key))
     counted = Faulty(Device(keyring, team.bo.device.relays, "hosted", "", team.url))
     finding.admit(counted.device, key)
     rows = (await inbox.inbox(counted.device))["toTake"]
-    folds.keep(key, keyring)
+    folds.keep(key, keyring.fold)
     keyring.close()
     return [row["taskId"] for row in rows], counted.entries_read
 
@@ -41,7 +41,7 @@ async def test_a_call_reads_only_what_is_new_and_leaves_only_ciphertext(team):
 async def test_the_fold_used_longest_ago_makes_room(team):
     first, second = [await team.bo.space_key(name) for name in ("Echo", "Ohce")]
     await inbox_of(team, roomy := FoldCache(), first)
-    folds = FoldCache(max_bytes=roomy.keyring(first).fold.size * 3 // 2)
+    folds = FoldCache(max_bytes=roomy.find(first)[1].size * 3 // 2)
     read = [(await inbox_of(team, folds, key))[1] for key in (first, second, second, first)]
     assert [each == 1 for each in read] == [False, False, True, False]
 

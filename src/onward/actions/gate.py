@@ -1,6 +1,5 @@
 """Every write passes here. With the gate on, one not made at a terminal waits for a person."""
 
-import asyncio
 import contextlib
 import dataclasses
 import importlib
@@ -17,7 +16,7 @@ from onward import actions
 from onward.actions import receipts
 from onward.actions.action import Action, Immediate, Plan
 from onward.client.device import Device
-from onward.core import scrubbing, secrets
+from onward.core import effort, scrubbing, secrets
 from onward.core.entry import Origin, newer_format
 from onward.core.refusal import Refusal, maybe_done
 from onward.core.state import Json
@@ -57,7 +56,7 @@ async def prepare(device: Device, action: Action) -> Plan:
     if len(str(plan.texts)) < _SEARCHED_AT_ONCE:
         found = secrets.warnings(plan.texts)
     else:
-        found = await asyncio.to_thread(secrets.warnings, plan.texts)
+        found = await effort.in_thread(secrets.warnings, plan.texts)
     return replace(plan, remarks=tuple(dict.fromkeys([*plan.remarks, *found])))
 
 

@@ -13,6 +13,7 @@ from cryptography.exceptions import InvalidSignature, InvalidTag
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from onward.core import effort
 from onward.core.keys import Keys, derive, view_secret_of
 from onward.core.refusal import Refusal
 from onward.core.text import decode_json, decode_strictly
@@ -21,6 +22,8 @@ from onward.core.wire import MAX_ENTRY_BYTES, MAX_PARTS, Sealed, Stored
 FORMAT_VERSION = 1
 MAX_HEAD_PLAIN = 256 * 1024
 MAX_PART_PLAIN = 16 * 1024 * 1024
+# A few bytes can expand to megabytes, so the effort is counted after this many.
+_FIRST_INFLATED = 128 * 1024
 
 Origin = Literal["human", "cli", "mcp", "webmcp", "hosted"]
 UNNAMED = {"human": "a person", "cli": "a script"}
@@ -218,7 +221,10 @@ def newer_format(what: str, **details: Any) -> Refusal:
 def _inflate(seq: int, packed: bytes, limit: int) -> bytes:
     inflater = zlib.decompressobj()
     try:
-        plain = inflater.decompress(packed, limit + 1)
+        plain = inflater.decompress(packed, _FIRST_INFLATED)
+        effort.spend(len(plain))
+        if not inflater.eof:
+            plain += inflater.decompress(inflater.unconsumed_tail, limit + 1 - len(plain))
     except zlib.error:
         raise tampered(seq, "malformed", "cannot be decompressed") from None
     if len(plain) > limit:

@@ -10,6 +10,7 @@ from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
 
+from onward.core import effort
 from onward.core.scrubbing import without_space_keys
 from onward.core.secret_rules import RULES
 from onward.core.starts import Starts, folded
@@ -69,6 +70,7 @@ def _matches(text: str) -> Iterator[tuple[int, re.Match[str]]]:
         places += anywhere.foreign(text)
     words = lower.translate(_WORDS)
     for begin, end in _around_runs(words, _RUN):
+        effort.spend(end - begin)
         places += _starts(True).within(lower, begin, end)
         for number, run in _BY_RUN:
             if words.find(run, begin, end) >= 0:
@@ -77,6 +79,7 @@ def _matches(text: str) -> Iterator[tuple[int, re.Match[str]]]:
     # A rule goes on after its last match, so a long value is read once.
     ends = [0] * len(RULES)
     for at, numbers in places:
+        effort.spend(effort.PER_POSSIBLE_SECRET)
         for number in numbers:
             if at >= ends[number] and (match := _pattern(number).match(text, at)):
                 ends[number] = match.end()

@@ -9,6 +9,8 @@ import msgspec
 from onward.core.refusal import Refusal
 
 MAX_DEPTH = 32
+# Several times what the largest state or list of operations holds.
+MAX_VALUES = 200_000
 
 # C0 and C1 controls but for tab and line ends, and the overrides that reorder what is shown.
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202d\u202e]|\r(?!\n)")
@@ -33,6 +35,14 @@ def decode_strictly(data: bytes) -> Any:
     if bare.count(b":") != _count_fields(value) or _HUGE.search(bare):
         raise Refusal("invalid_input", "This JSON repeats a field or holds a huge number. Mend it.")
     return value
+
+
+def check_size(data: bytes) -> None:
+    """Refuses JSON of so many values that parsing them would take seconds, and much memory."""
+    if len(data) > MAX_VALUES:
+        bare, strings = _STRING.subn(b"", data, 2 * MAX_VALUES)
+        if strings == 2 * MAX_VALUES or bare.count(b",") + bare.count(b"[") > MAX_VALUES:
+            raise Refusal("too_large", f"This holds over {MAX_VALUES:,} values. Send less.")
 
 
 def _count_fields(value: Any) -> int:

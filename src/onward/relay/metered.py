@@ -42,6 +42,11 @@ class Metered:
         self._token = token
         self._charged = False
 
+    @property
+    def network(self) -> str:
+        """The same for all the addresses of one subscriber."""
+        return _by_address(self._address, self._limits)[0]
+
     async def create(self, log_id: str, new: NewLog) -> LogInfo:
         if not (self._policy.counts_creates or self._policy.create_tokens):
             return await self._service.create(log_id, new)

@@ -1,11 +1,12 @@
 """`wire.Relay` as HTTP routes. docs/protocol/relay.md lists them.
 
 Most requests read or create a log. Those two are plain ASGI and can skip the router, since
-Starlette's layers would cost more than the database does.
+Starlette's layers would cost more than the database does. So is a part, which is sent in slices.
 """
 
 import functools
 from collections.abc import Awaitable, Callable
+from typing import TypeVar
 from urllib.parse import parse_qsl
 
 import msgspec
@@ -16,49 +17,83 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from onward.core import wire
 from onward.relay import checks
+from onward.server import large
+from onward.server.budget import SMALL_BYTES
 from onward.server.web import (
     NO_STORE,
     bearer,
     json_response,
+    read_body,
     read_json,
     relay_for,
     relay_in,
     token_in,
+    unfit,
 )
+
+T = TypeVar("T")
 
 SMALL_BODY = 8 * 1024
 ENTRY_BODY = wire.MAX_ENTRY_BYTES * 4 // 3 + SMALL_BODY  # in base64
 SLOT_BODY = wire.MAX_CODE_BYTES * 6 + SMALL_BODY  # with every byte escaped
 
-_Handler = Callable[[Scope, Receive], Awaitable[wire.LogInfo]]
+_ENTRY_VALUES = 1_000
 _encode = msgspec.json.Encoder().encode
-_JSON_HEADERS = [pair for pair in json_response(None).raw_headers if pair[0] != b"content-length"]
+
+
+def _headers(media_type: str) -> list[tuple[bytes, bytes]]:
+    headers = NO_STORE | {"content-type": media_type}
+    return [(name.encode(), value.encode()) for name, value in headers.items()]
+
+
+_JSON_HEADERS = _headers("application/json")
+_PART_HEADERS = _headers("application/octet-stream")
 
 
 async def health(request: Request) -> Response:
     return json_response({"status": "ok", "service": "onward", "api": wire.API_VERSION})
 
 
-async def create(scope: Scope, receive: Receive) -> wire.LogInfo:
-    new = await read_json(Request(scope, receive), wire.NewLog, ENTRY_BODY)
-    return await relay_in(scope, token_in(scope)).create(scope["path_params"]["id"], new)
+async def _entry_in(request: Request, decode: Callable[[bytes], Awaitable[T]]) -> T:
+    body = await read_body(request, ENTRY_BODY, _ENTRY_VALUES)
+    try:
+        return await decode(body)
+    except (ValueError, RecursionError) as error:
+        raise unfit(error) from None
+
+
+class _Create:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        new = await _entry_in(Request(scope, receive), large.decode_new_log)
+        info = await relay_in(scope, token_in(scope)).create(scope["path_params"]["id"], new)
+        await _answer(send, info)
 
 
 async def append(request: Request) -> Response:
     log, seq = _log(request), _number(request, "seq")
-    entry = await read_json(request, wire.Sealed, ENTRY_BODY)
+    entry = await _entry_in(request, large.decode_entry)
     return json_response(await relay_for(request).append(*log, seq, entry))
 
 
-def read(scope: Scope, receive: Receive) -> Awaitable[wire.Page]:
-    token, span = token_in(scope), _span(scope["query_string"])
-    return relay_in(scope, token).read(scope["path_params"]["id"], token, span)
+class _Read:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        token, span = token_in(scope), _span(scope["query_string"])
+        page = await relay_in(scope, token).read(scope["path_params"]["id"], token, span)
+        size = 0
+        for entry in page.entries:
+            size += len(entry.head) + len(entry.body or b"")
+        if size > SMALL_BYTES:
+            await large.Answer(large.pieces_of(page), _JSON_HEADERS)(scope, receive, send)
+        else:
+            await _answer(send, page)
 
 
-async def part(request: Request) -> Response:
-    seq, index = _number(request, "seq"), _number(request, "index")
-    data = await relay_for(request).part(*_log(request), seq, index)
-    return Response(data, 200, NO_STORE, "application/octet-stream")
+class _Part:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        seq, index = _number(request, "seq"), _number(request, "index")
+        data = await relay_for(request).part(*_log(request), seq, index)
+        await large.Answer([data], _PART_HEADERS)(scope, receive, send)
 
 
 async def retain(request: Request) -> Response:
@@ -87,23 +122,16 @@ async def revoke_slot(request: Request) -> Response:
     return Response(None, 204, NO_STORE)
 
 
-class _Plain:
-    """An endpoint that answers with its handler's result as JSON."""
-
-    def __init__(self, handler: _Handler) -> None:
-        self._handler = handler
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        body = _encode(await self._handler(scope, receive))
-        headers = [*_JSON_HEADERS, (b"content-length", b"%d" % len(body))]
-        await send({"type": "http.response.start", "status": 200, "headers": headers})
-        await send({"type": "http.response.body", "body": body})
+async def _answer(send: Send, info: wire.LogInfo) -> None:
+    body = _encode(info)
+    headers = [*_JSON_HEADERS, (b"content-length", b"%d" % len(body))]
+    await send({"type": "http.response.start", "status": 200, "headers": headers})
+    await send({"type": "http.response.body", "body": body})
 
 
-_HANDLERS: dict[str, _Handler] = {"GET": read, "PUT": create}
 _HOT = {
-    method: Route("/api/logs/{id}", _Plain(handler), methods=[method])
-    for method, handler in _HANDLERS.items()
+    "GET": Route("/api/logs/{id}", _Read(), methods=["GET"]),
+    "PUT": Route("/api/logs/{id}", _Create(), methods=["PUT"]),
 }
 
 
@@ -120,7 +148,7 @@ def shortcut(scope: Scope, base_path: str) -> ASGIApp | None:
 ROUTES = [
     *_HOT.values(),
     Route("/api/logs/{id}/entries/{seq}", append, methods=["PUT"]),
-    Route("/api/logs/{id}/entries/{seq}/parts/{index}", part),
+    Route("/api/logs/{id}/entries/{seq}/parts/{index}", _Part(), methods=["GET"]),
     Route("/api/logs/{id}", retain, methods=["PATCH"]),
     Route("/api/logs/{id}", delete, methods=["DELETE"]),
     Route("/api/slots", put_slot, methods=["POST"]),

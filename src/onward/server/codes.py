@@ -1,7 +1,5 @@
 """Codes over plain HTTP: for curl, for the page, and for an agent that can only fetch a URL."""
 
-from typing import Any
-
 from starlette.convertors import StringConvertor, register_url_convertor
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
@@ -14,6 +12,8 @@ from onward.relay import checks
 from onward.server.api import SLOT_BODY, SMALL_BODY
 from onward.server.pages import HEADERS, page
 from onward.server.web import json_response, public_url, read_body, read_json
+
+_Flat = dict[str, str | float | int | bool | None]
 
 _FOR_AGENTS = """# An Onward code
 
@@ -91,7 +91,7 @@ async def _arguments(request: Request, name: str, json_limit: int, text_limit: i
     if kind.startswith("multipart/"):
         raise checks.invalid("Send the text itself as the body, as curl --data-binary @FILE does")
     if kind.startswith("application/json"):
-        return dict(request.query_params) | await read_json(request, dict[str, Any], json_limit)
+        return dict(request.query_params) | await read_json(request, _Flat, json_limit)
     return {**request.query_params, name: decode_text(await read_body(request, text_limit))}
 
 

@@ -4,9 +4,11 @@ Between calls a fold is ciphertext in this worker's memory, under a key that onl
 gives. Losing one costs a first sync and nothing else.
 """
 
+import contextlib
 import hmac
 import os
 from collections import OrderedDict
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -14,6 +16,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from onward.client.keyring import Keyring
 from onward.client.spaces.records import is_folded
+from onward.core import effort
 from onward.core.keys import derive
 
 MAX_BYTES = 64 * 1024 * 1024
@@ -21,22 +24,53 @@ MAX_BYTES = 64 * 1024 * 1024
 _NONCE_BYTES = 12
 # About what Python spends on a record beside its ciphertext.
 _OVERHEAD = 200
+# A record is opened and parsed, and most are not shown.
+_BYTES_PER_EFFORT = 4
 
 
-class _Fold:
+class Fold:
     def __init__(self) -> None:
         self.kinds: dict[bytes, dict[bytes, bytes]] = {}
         self.size = 0
+
+    def copy(self) -> "Fold":
+        other = Fold()
+        other.kinds = {kind: dict(table) for kind, table in self.kinds.items()}
+        other.size = self.size
+        return other
+
+    def replace(self, kind: bytes, name: bytes, sealed: bytes | None) -> bytes | None:
+        """Makes it the newest record, or with None deletes it. Gives the one that was there."""
+        table = self.kinds.setdefault(kind, {})
+        if old := table.pop(name, None):
+            self.size -= len(old) + _OVERHEAD
+        if sealed:
+            table[name] = sealed
+            self.size += len(sealed) + _OVERHEAD
+        return old
 
 
 class MemberKeyring(Keyring):
     """A keyring for one call. Only the cached space outlives it, shared by concurrent calls."""
 
-    def __init__(self, secret: bytes, fold: _Fold) -> None:
+    def __init__(self, secret: bytes, fold: Fold) -> None:
+        self._undo: list[tuple[bytes, bytes, bytes | None]] = []
         super().__init__(None)
         self.fold = fold
         self._naming = derive(secret, "fold/name")
         self._cipher = AESGCM(derive(secret, "fold/seal"))
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """A call can be stopped at any step, and must not leave half of a page folded."""
+        self._undo.clear()
+        try:
+            with super().transaction():
+                yield
+        except BaseException:
+            for record in reversed(self._undo):
+                self.fold.replace(*record)
+            raise
 
     def get(self, kind: str, key: str) -> Any:
         if not is_folded(kind):
@@ -55,9 +89,7 @@ class MemberKeyring(Keyring):
             return
         nonce = os.urandom(_NONCE_BYTES)
         sealed = nonce + self._cipher.encrypt(nonce, msgspec.json.encode([key, value]), None)
-        self.delete(kind, key)
-        self._table(kind)[self._name(key)] = sealed
-        self.fold.size += len(sealed) + _OVERHEAD
+        self._replace(kind, key, sealed)
 
     def setdefault(self, kind: str, key: str, value: Any) -> Any:
         if self.get(kind, key) is None:
@@ -67,8 +99,8 @@ class MemberKeyring(Keyring):
     def delete(self, kind: str, key: str) -> None:
         if not is_folded(kind):
             super().delete(kind, key)
-        elif sealed := self._table(kind).pop(self._name(key), None):
-            self.fold.size -= len(sealed) + _OVERHEAD
+        else:
+            self._replace(kind, key, None)
 
     def trim(self, kind: str, keep: int) -> None:
         if not is_folded(kind):
@@ -77,6 +109,10 @@ class MemberKeyring(Keyring):
         for key in list(self.all(kind))[: -keep or None]:
             self.delete(kind, key)
 
+    def _replace(self, kind: str, key: str, sealed: bytes | None) -> None:
+        place = self._name(kind), self._name(key)
+        self._undo.append((*place, self.fold.replace(*place, sealed)))
+
     def _name(self, text: str) -> bytes:
         return hmac.digest(self._naming, text.encode(), "sha256")
 
@@ -84,6 +120,7 @@ class MemberKeyring(Keyring):
         return self.fold.kinds.setdefault(self._name(kind), {})
 
     def _open(self, sealed: bytes) -> tuple[str, Any]:
+        effort.spend(len(sealed) // _BYTES_PER_EFFORT)
         plain = self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], None)
         key, value = msgspec.json.decode(plain)
         return key, value
@@ -95,18 +132,19 @@ class FoldCache:
     def __init__(self, max_bytes: int = MAX_BYTES) -> None:
         self._max_bytes = max_bytes
         self._salt = os.urandom(32)
-        self._kept: OrderedDict[bytes, tuple[_Fold, int]] = OrderedDict()
+        self._kept: OrderedDict[bytes, tuple[Fold, int]] = OrderedDict()
         self._size = 0
 
-    def keyring(self, space_key: str) -> MemberKeyring:
-        fold, _ = self._kept.get(self._derived(space_key, "fold/id"), (_Fold(), 0))
-        return MemberKeyring(self._derived(space_key, "fold/secret"), fold)
+    def find(self, space_key: str) -> tuple[bytes, Fold]:
+        """What a `MemberKeyring` is made of. The fold is empty if none is kept."""
+        fold, _ = self._kept.get(self._derived(space_key, "fold/id"), (Fold(), 0))
+        return self._derived(space_key, "fold/secret"), fold
 
-    def keep(self, space_key: str, keyring: MemberKeyring) -> None:
+    def keep(self, space_key: str, fold: Fold) -> None:
         self._drop(space_key)
-        if 0 < (size := keyring.fold.size) <= self._max_bytes:
-            self._kept[self._derived(space_key, "fold/id")] = keyring.fold, size
-            self._size += size
+        if 0 < fold.size <= self._max_bytes:
+            self._kept[self._derived(space_key, "fold/id")] = fold, fold.size
+            self._size += fold.size
         while self._size > self._max_bytes:
             self._size -= self._kept.popitem(last=False)[1][1]
 

@@ -1,86 +1,72 @@
-"""The client that the relay runs for one call of a hosted agent. No plaintext of it is kept."""
+"""A hosted agent's call, from its request to its result.
 
+It starts on the worker's event loop, with a small allowance of effort. If it uses that up before it
+has written anything, it starts again in a runner.
+"""
+
+import asyncio
 import contextlib
 import functools
-from collections.abc import Iterator
 from typing import Any
-from urllib.parse import urlsplit
 
+from msgspec.structs import replace
 from starlette.requests import Request
 
-from onward.client.device import Device
-from onward.client.keyring import Keyring
-from onward.client.spaces.records import POSITION
-from onward.core.links import Link, is_loopback, parse_relay
-from onward.core.refusal import Refusal
+from onward.core import effort
+from onward.core.links import parse_relay
+from onward.core.refusal import Refusal, maybe_done
 from onward.core.state import Json
-from onward.core.text import excerpt
-from onward.core.wire import Relay
+from onward.core.wire import Page
 from onward.relay.metered import Metered
+from onward.server import hosted_call, jobs
+from onward.server.budget import SMALL_BYTES
 from onward.server.fold_cache import FoldCache
-from onward.server.repeats import once
+from onward.server.forwarding import Forwarding
+from onward.server.repeats import digest_of, once
+from onward.server.runners import Runners
 from onward.server.web import bearer, public_url, relay_for
 from onward.tools import table
-from onward.tools.tool import Session, Tool
+from onward.tools.tool import Tool
 
 SPACE_KEY_PREFIX = "onward_sk_"
+# Several milliseconds' worth.
+ALLOWANCE = 96 * 1024
+
+# Unlike what is read, what is written is also checked and searched for secrets.
+_PER_ARGUMENT_BYTE = 3
+_REPEATABLE = ("read", "part", "retain")
 
 _spelled = functools.lru_cache(16)(parse_relay)
 
 
-class ThisRelay:
-    """`Relays` for a hosted agent: this relay alone, in process and at the caller's cost."""
+class _Watched(Forwarding):
+    """The relay for one call, which knows whether that call can still start again."""
 
-    see_keys = True
+    def __init__(self, metered: Metered) -> None:
+        self.metered = metered
+        self.wrote = False
+        self._spent = 0
 
-    def __init__(self, request: Request) -> None:
-        self.url = _spelled(public_url(request))
-        self._request = request
-        self.metered = relay_for(request)
+    def spend(self, amount: int) -> None:
+        self._spent += amount
+        if self._spent > ALLOWANCE and not self.wrote:
+            raise effort.Stopped
 
-    def places(self, url: str | None) -> list[str | None]:
-        return [url]
-
-    async def at(self, url: str | None) -> tuple[str, Relay]:
-        if url and url != self.url and not self._is_alias(url):
-            raise Refusal(
-                "other_relay",
-                f"That is on {excerpt(url, 200)}, and this server opens only what is on "
-                f"{self.url}. Use that relay's own /mcp, or run its /client/onward.py.",
-            )
-        return self.url, self.metered
-
-    async def holding(self, link: Link) -> Relay:
-        return (await self.at(link.relay))[1]
-
-    async def aclose(self) -> None:
-        """The service is the server's to close."""
-
-    def _is_alias(self, url: str) -> bool:
-        """Another scheme, the name that this request used, or the relay's own loopback port."""
-        given = urlsplit(url)
-        names = (urlsplit(self.url).netloc, self._request.url.netloc)
-        port = (self._request.scope.get("server") or ("", 0))[1]
-        return given.netloc in names or (is_loopback(url) and given.port == port)
-
-
-class _NoKeyring(Keyring):
-    """For a call that only reads a link, and would spend a sixth of its time on a database."""
-
-    remembers = False
-
-    def __init__(self) -> None:
-        pass
-
-    @contextlib.contextmanager
-    def transaction(self) -> Iterator[None]:
-        yield
-
-    def close(self) -> None:
-        pass
-
-    def sql(self, sql: str, *values: Any) -> list[Any]:
-        return []
+    async def forward(self, name: str, *arguments: Any) -> Any:
+        before = self.wrote
+        self.wrote = before or name not in _REPEATABLE
+        try:
+            answer = await getattr(self.metered, name)(*arguments)
+        except Refusal as refusal:
+            if refusal.reason == "conflict":
+                self.wrote = before
+            raise
+        if isinstance(answer, Page):
+            sizes = (len(each.head) + len(each.body or b"") for each in answer.entries)
+            effort.spend(sum(sizes) + effort.PER_ENTRY * len(answer.entries))
+        elif isinstance(answer, bytes):
+            effort.spend(len(answer))
+        return answer
 
 
 def space_key_of(request: Request) -> str:
@@ -91,52 +77,132 @@ def space_key_of(request: Request) -> str:
     return token if token.startswith(SPACE_KEY_PREFIX) else ""
 
 
-async def call(request: Request, tool: Tool, arguments: Json, agent: str) -> Json:
-    """The tool's result, made by a device that exists for this call alone."""
-    service = request.scope["state"]["service"]
-    space_key = space_key_of(request)
-
-    async def run() -> Json:
-        if not space_key:
-            return await run_on(_NoKeyring() if tool.read_only else Keyring(None))
-        folds: FoldCache = request.scope["state"]["folds"]
-        keyring = folds.keyring(space_key)
-        synced = bool(keyring.fold.size)
-        try:
-            result = await run_on(keyring)
-            if synced and result.get("reason") == "tampered":
-                # A backup was restored, and no person can reload the space for this member.
-                keyring = folds.keyring(space_key)
-                keyring.trim(POSITION, 0)
-                result = await run_on(keyring)
-        finally:
-            folds.keep(space_key, keyring)
-        return result
-
-    async def run_on(keyring: Keyring) -> Json:
-        relays = ThisRelay(request)
-        device = Device(keyring, relays, "hosted", agent, relays.url)
-        try:
-            if not tool.read_only:
-                # It is the relay that signs, so every hosted agent here has its fingerprint.
-                seed = service.secret.hash("actor", "hosted").hex()
-                keyring.put("actor", f"agent:{agent}", seed)
-            result = await table.call(tool, Session(device, space_key=space_key), arguments)
-        finally:
-            await device.aclose()
-        if result.get("status") == "refused":
-            await _count_failure(relays.metered, result)
-        # These name records of a keyring that is now gone.
-        lapsed = ("receiptId",) if space_key else ("receiptId", "reference")
-        return {name: value for name, value in result.items() if name not in lapsed}
-
+async def call(request: Request, tool: Tool, arguments: jobs.Arguments, agent: str) -> Json:
+    """The tool's result. A refusal is a result too."""
+    hosted = _Hosted(request, tool, arguments, agent)
     try:
-        if not (arguments.get("requestId") and "requestId" in tool.input_schema["properties"]):
-            return await run()
-        await relay_for(request).count_repeatable()
-        return await once(service, [tool.name, arguments, space_key, bearer(request)], run)
+        if "requestId" in tool.input_schema["properties"] and (digest := await hosted.digest()):
+            await relay_for(request).count_repeatable()
+            return await once(request.scope["state"]["service"], digest, hosted.result)
+        return await hosted.result()
     except Refusal as refusal:
         return refusal.as_result()
+
+
+async def envelope_of(request: Request, body: bytes) -> bytes:
+    """A long message without its tool's arguments, which a runner will take from `body`."""
+    runners: Runners = request.scope["state"]["runners"]
+    try:
+        return await runners.run(relay_for(request).network, _deadline(), None, jobs.envelope, body)
+    except TimeoutError:
+        raise _too_slow(wrote=False) from None
+
+
+def _deadline() -> float:
+    return asyncio.get_running_loop().time() + table.CALL_SECONDS
+
+
+def _too_slow(wrote: bool) -> Refusal:
+    stopped = f"This call took the relay over {table.CALL_SECONDS:.0f} seconds, so it stopped."
+    if wrote:
+        advice = "The write may have been made. Repeat the same call."
+        return maybe_done(Refusal("timeout", stopped), advice)
+    return Refusal("timeout", f"{stopped} Nothing was written. Try again, or send less at once.")
+
+
+def _effort_of(arguments: jobs.Arguments) -> int:
+    if isinstance(arguments, bytes):
+        return len(arguments) * _PER_ARGUMENT_BYTE
+    text = str(arguments)
+    return len(text) * _PER_ARGUMENT_BYTE + text.count(",", 0, SMALL_BYTES) * effort.PER_VALUE
+
+
+class _Hosted:
+    def __init__(self, request: Request, tool: Tool, arguments: jobs.Arguments, agent: str) -> None:
+        state = request.scope["state"]
+        self._request = request
+        self._folds: FoldCache = state["folds"]
+        self._runners: Runners = state["runners"]
+        self._arguments = arguments
+        self._effort = _effort_of(arguments)
+        self._relay = _Watched(relay_for(request))
+        self._deadline = _deadline()
+        seed = b"" if tool.read_only else state["service"].secret.hash("actor", "hosted")
+        self._call = hosted_call.Call(
+            tool=tool.name,
+            agent=agent,
+            url=_spelled(public_url(request)),
+            host=request.url.netloc,
+            port=(request.scope.get("server") or ("", 0))[1],
+            actor_seed=seed.hex(),
+            space_key=space_key_of(request),
+        )
+
+    async def digest(self) -> str:
+        """What a repeat of this call has in common with it. Empty if it has no request id."""
+        tool, keys = self._call.tool, (self._call.space_key, bearer(self._request))
+        if isinstance(self._arguments, dict):
+            return digest_of(tool, self._arguments, *keys)
+        digest: str = await self._in_runner(jobs.digest, self._arguments, tool, *keys)
+        return digest
+
+    async def result(self) -> Json:
+        call = self._call
+        if call.space_key:
+            call.fold_secret, call.fold = self._folds.find(call.space_key)
+        try:
+            result = await self._here() or await self._apart()
+        finally:
+            if call.fold:
+                self._folds.keep(call.space_key, call.fold)
+        if result.get("status") == "refused":
+            await _count_failure(self._relay.metered, result)
+        return result
+
+    async def _here(self) -> Json | None:
+        if isinstance(self._arguments, dict):
+            with contextlib.suppress(effort.Stopped), effort.watched(self._relay.spend):
+                effort.spend(self._effort)
+                return await hosted_call.make(self._call, self._arguments, self._relay)
+        return None
+
+    async def _apart(self) -> Json:
+        call, waited = self._call, False
+        while True:
+            # Other calls may change the fold while a thread sends it.
+            sent = replace(call, fold=call.fold and call.fold.copy())
+            made: jobs.Made = await self._in_runner(jobs.make, sent, self._arguments, waited)
+            call.fold = made.fold
+            if made.result is not None:
+                return made.result
+            assert made.wait
+            # Whatever is wrong, the tool will meet again. It needs a little time to answer.
+            with contextlib.suppress(Refusal, TimeoutError):
+                async with asyncio.timeout_at(self._deadline - table.CALL_SECONDS / 8):
+                    await self._relay.metered.read(*made.wait)
+            waited = True
+
+    async def _in_runner(self, job: Any, *arguments: object) -> Any:
+        """Once it has begun to write, it goes on without its caller, who may ask again."""
+        relay = self._relay
+        run = self._runners.run(relay.metered.network, self._deadline, relay, job, *arguments)
+        running, left = asyncio.create_task(run), asyncio.create_task(_leaving(self._request))
+        try:
+            await asyncio.wait([running, left], return_when=asyncio.FIRST_COMPLETED)
+            if not (running.done() or relay.wrote):
+                raise Refusal("cancelled", "The caller left, so nothing was done. Call again.")
+            return await running
+        except TimeoutError:
+            raise _too_slow(relay.wrote) from None
+        finally:
+            running.cancel()
+            left.cancel()
+
+
+async def _leaving(request: Request) -> None:
+    receive = request.scope.get("receive", request.receive)
+    while (await receive())["type"] != "http.disconnect":
+        pass
 
 
 async def _count_failure(metered: Metered, refused: Json) -> None:

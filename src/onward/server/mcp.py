@@ -24,6 +24,8 @@ Handler = Callable[[Request, Send], Awaitable[None]]
 
 # The longest document, at four bytes a character, and the rest of its state.
 MAX_BODY_BYTES = 12 * 1024 * 1024
+# The SDK parses on the event loop, so it gets a longer message without its tool's arguments.
+MAX_ENVELOPE_BYTES = 32 * 1024
 
 _CODE_TOOLS = ("handoff_put", "handoff_get", "handoff_revoke")
 _HEADERS = [(name.encode(), value.encode()) for name, value in NO_STORE.items()]

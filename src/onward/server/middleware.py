@@ -54,6 +54,8 @@ def in_front_of(router: Router, config: Config, meter: Meter) -> ASGIApp:
             if not status:
                 await _answer_to(error)(scope, receive, sending)
         finally:
+            if "share" in scope:
+                scope["share"].release()
             gauges[OPEN] -= 1
             if waits:
                 gauges[WAITING] -= 1

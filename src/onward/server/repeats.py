@@ -23,10 +23,17 @@ KEPT_SECONDS = 3_600
 _CLAIM_SECONDS = int(CALL_SECONDS) + 7
 
 
-async def once(service: Service, call: object, run: Callable[[], Awaitable[Json]]) -> Json:
-    """`run`'s result, or the one that it gave for an equal `call`. A refusal is not kept."""
+def digest_of(tool: str, arguments: Json, *keys: str) -> str:
+    """The same for a call and its repeats. Empty for one that has no request id."""
+    if not arguments.get("requestId"):
+        return ""
+    call = msgspec.json.encode([tool, arguments, *keys], order="deterministic")
+    return hashlib.sha256(call).hexdigest()
+
+
+async def once(service: Service, digest: str, run: Callable[[], Awaitable[Json]]) -> Json:
+    """`run`'s result, or the one that it gave for this `digest` before. A refusal is not kept."""
     store, secret = service.store, service.secret
-    digest = hashlib.sha256(msgspec.json.encode(call, order="deterministic")).hexdigest()
     claim, kept = secret.hash("claim", digest), secret.hash("result", digest)
     deadline, pause = time.monotonic() + CALL_SECONDS, 0.02
     while not await store.put_slot(Slot(claim, claim, b"\0", False, _CLAIM_SECONDS)):

@@ -25,6 +25,8 @@ from onward.relay.service import Service
 from onward.server import logs
 from onward.server.app import create_app, routes
 from onward.server.config import Config
+from onward.server.connections import Connection as HttpConnection
+from onward.server.connections import keep_deadlines
 from onward.server.metrics import Meter, Table
 from onward.server.workers import supervise
 
@@ -52,6 +54,13 @@ class _Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         self._ready()
+
+    async def main_loop(self) -> None:
+        deadlines = asyncio.create_task(keep_deadlines(self.server_state.connections))
+        try:
+            await super().main_loop()
+        finally:
+            deadlines.cancel()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._stopping()
@@ -119,6 +128,7 @@ def _serve(
             settings = uvicorn.Config(
                 create_app(config, service, meter),
                 lifespan="on",
+                http=HttpConnection,
                 ws="none",
                 workers=config.workers,
                 log_config=None,

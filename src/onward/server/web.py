@@ -1,5 +1,6 @@
 """What every handler needs: this request's relay, address and body, and ways to answer."""
 
+import io
 from typing import Any, TypeVar
 
 import msgspec
@@ -10,6 +11,7 @@ from starlette.types import Scope
 from onward.core.refusal import Refusal
 from onward.relay import checks
 from onward.relay.metered import Metered
+from onward.server.budget import SMALL_BYTES, Share
 from onward.server.config import Config
 
 T = TypeVar("T")
@@ -22,6 +24,7 @@ STATUS = {
     "not_found_or_expired": 404,
     "no_such_route": 404,
     "method_not_allowed": 405,
+    "too_slow": 408,
     "conflict": 409,
     "revoked": 410,
     "too_large": 413,
@@ -64,28 +67,51 @@ def token_in(scope: Scope) -> str:
     return ""
 
 
-async def read_body(request: Request, limit: int) -> bytes:
-    """Refused unread if it is declared to be over `limit`, else as soon as it passes it."""
-    if int(request.headers.get("content-length", 0)) > limit:
+def hold(scope: Scope, size: int, large: bool) -> None:
+    """Take room for a body until the request ends, or refuse the request."""
+    if "share" not in scope:
+        scope["share"] = Share(scope["state"]["budget"])
+    scope["share"].take(size, relay_in(scope, "").network if large else "")
+
+
+async def read_body(request: Request, limit: int, most_commas: int | None = None) -> bytes:
+    """Refused unread if it is declared to be over `limit`, else as soon as it passes it.
+
+    Where JSON holds no text, `most_commas` bounds its values, and so the time to parse it.
+    """
+    held = int(request.headers.get("content-length", 0))
+    if held > limit:
         raise checks.too_large("This request", limit)
-    chunks, size = [], 0
+    hold(request.scope, held, large=held > SMALL_BYTES)
+    body, commas = io.BytesIO(), 0
     try:
         async for chunk in request.stream():
-            size += len(chunk)
+            size = body.tell() + len(chunk)
             if size > limit:
                 raise checks.too_large("This request", limit)
-            chunks.append(chunk)
+            if size > held:
+                hold(request.scope, size - held, large=size > SMALL_BYTES)
+                held = size
+            if most_commas and size > SMALL_BYTES:
+                commas += chunk.count(b",")
+                if commas > most_commas:
+                    raise checks.too_large("This request", most_commas, "values")
+            body.write(chunk)
     except ClientDisconnect:
         raise checks.invalid("The request was cut short") from None
-    return b"".join(chunks)
+    return body.getvalue()
 
 
 async def read_json(request: Request, shape: type[T], limit: int) -> T:
     body = await read_body(request, limit)
     try:
         return msgspec.json.decode(body, type=shape)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise checks.invalid(f"The body does not fit this route ({error})") from None
+    except (ValueError, RecursionError) as error:
+        raise unfit(error) from None
+
+
+def unfit(error: Exception) -> Refusal:
+    return checks.invalid(f"The body does not fit this route ({error})")
 
 
 def json_response(value: Any, status: int = 200) -> Response:
