@@ -35,10 +35,12 @@ def secret_for(place: str | Path) -> Secret:
     return Secret(beside.with_suffix(".secret"))
 
 
-async def open_store(place: str | Path, secret: Secret | None = None) -> Store:
+async def open_store(
+    place: str | Path, secret: Secret | None = None, shared: bool = False
+) -> Store:
     """With `secret`, PostgreSQL refuses a node whose secret is not the other nodes'."""
     if isinstance(place, Path):
-        return await SqliteStore.open(place)
+        return await SqliteStore.open(place, shared)
     from onward.relay.postgres import PostgresStore
 
     return await PostgresStore.open(place, secret.hash("fingerprint", "") if secret else None)

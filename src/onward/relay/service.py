@@ -58,10 +58,12 @@ class Service:
         *,
         max_log_bytes: int = wire.MAX_LOG_BYTES,
         max_ttl: int | None = None,
+        shared: bool = False,
     ) -> Self:
+        """A server's is `shared`: one caller's wait for the disk then holds up no other."""
         place = databases.locate(database)
         secret = databases.secret_for(place)
-        store = await databases.open_store(place, secret)
+        store = await databases.open_store(place, secret, shared)
         # A backlog or a full disk must not stop a read; the sweeper carries on from here.
         deadline = time.monotonic() + _OPENING_SWEEP_SECONDS
         with contextlib.suppress(Refusal):

@@ -87,6 +87,9 @@ class Store(Protocol):
 
     async def stored_bytes(self) -> int: ...
 
+    async def clock(self) -> int:
+        """The time by which it stamps and expires."""
+
     async def sweep(self) -> int:
         """Removes one small batch of what has expired, and counts it. At 0, erases what it can."""
 

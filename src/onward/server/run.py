@@ -120,7 +120,7 @@ def _serve(
 
     async def serve() -> None:
         service = await Service.open(
-            config.database, max_log_bytes=config.max_log_bytes, max_ttl=config.max_ttl
+            config.database, max_log_bytes=config.max_log_bytes, max_ttl=config.max_ttl, shared=True
         )
         async with contextlib.aclosing(service):
             # The secret loads on first use, and a bad one should stop the start, not a request.

@@ -122,6 +122,10 @@ class PostgresStore:
         [(held,)] = await self._pool.fetch("SELECT sum(bytes) FROM held")
         return int(held or 0)
 
+    async def clock(self) -> int:
+        [(now,)] = await self._pool.fetch("SELECT clock()")
+        return int(now)
+
     async def sweep(self) -> int:
         return await expiring.sweep(self._pool)
 

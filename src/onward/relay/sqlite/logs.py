@@ -1,6 +1,7 @@
 """Logs in SQL. Every write refuses before it changes anything, but for `adopt`."""
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from apsw import Connection
@@ -14,16 +15,26 @@ from onward.relay.store import Timed
 
 SEQ_BITS = 20
 PART_BITS = 6
+# The most that a read may bring on the event loop.
+SMALL_BYTES = 256 * 1024
 _FIND = "SELECT number, access, ttl, expires_at, length, size, time FROM logs WHERE id = ?"
-# `instr` only saves loading an entry for a stranger; `Log.authorize` decides.
+# `instr` only saves loading an entry for a stranger; `Log.authorize` decides. Measuring a value
+# does not load it.
 _FIND_WITH_LATEST = f"""
     SELECT number, access, ttl, expires_at, length, size, logs.time, head, iif(?3, body, NULL)
     FROM (SELECT 1) LEFT JOIN logs ON id = ?1
-    LEFT JOIN entries ON key = (number << {SEQ_BITS}) + length AND instr(access, ?2)"""
+    LEFT JOIN entries ON key = (number << {SEQ_BITS}) + length AND instr(access, ?2)
+        AND length(head) + iif(?3, ifnull(length(body), 0), 0) <= {SMALL_BYTES}"""
 _RANGE = (
     "SELECT key - ?1, time, head, CASE WHEN key >= ?1 + ?4 THEN body END FROM entries "
     "WHERE key BETWEEN ?1 + ?2 AND ?1 + ?3 ORDER BY key"
 )
+_RANGE_BYTES = (
+    "SELECT sum(length(head) + iif(key >= ?1 + ?4, ifnull(length(body), 0), 0)) FROM entries "
+    "WHERE key BETWEEN ?1 + ?2 AND ?1 + ?3"
+)
+
+Read = tuple[str, bytes, Range]
 
 
 def create(db: Connection, log_id: str, new: NewLog, cap: int) -> LogInfo:
@@ -65,10 +76,13 @@ def adopt(
     return log.info(log.time)
 
 
-def read_many(db: Connection, reads: list[tuple[str, bytes, Range]]) -> list[Page | Refusal]:
+def read_many(
+    db: Connection, reads: list[Read], large: bool = False
+) -> list[Page | Refusal | None]:
+    """Unless `large`, None stands for a page of over SMALL_BYTES."""
     now = rules.clock()
-    pages: list[Page | Refusal] = []
-    with db:
+    pages: list[Page | Refusal | None] = []
+    with _snapshot(db):
         # Most reads want the latest entry, which therefore comes with the log's row.
         asked = [
             (log_id, proof if span.first is span.last is None else None, span.bodies != "none")
@@ -81,11 +95,31 @@ def read_many(db: Connection, reads: list[tuple[str, bytes, Range]]) -> list[Pag
             except Refusal as refusal:
                 pages.append(refusal)
                 continue
-            if row[7] is None:
+            if row[7] is not None:
+                pages.append(log.page(now, [Stored(log.length, log.time, row[7], row[8])]))
+            elif large or log.size <= SMALL_BYTES or _is_small(db, number, *log.clip(span)):
                 pages.append(log.page(now, _entries(db, number, *log.clip(span))))
             else:
-                pages.append(log.page(now, [Stored(log.length, log.time, row[7], row[8])]))
+                pages.append(None)
     return pages
+
+
+@contextlib.contextmanager
+def _snapshot(db: Connection) -> Iterator[None]:
+    db.execute("BEGIN")
+    try:
+        yield
+    finally:
+        # A failed read of the file has ended it already.
+        if db.in_transaction:
+            db.execute("COMMIT")
+
+
+def _is_small(db: Connection, number: int, first: int, last: int, bodies_from: int) -> bool:
+    if first > last:
+        return True
+    size: int = db.execute(_RANGE_BYTES, (number << SEQ_BITS, first, last, bodies_from)).get or 0
+    return size <= SMALL_BYTES
 
 
 def _entries(db: Connection, number: int, first: int, last: int, bodies_from: int) -> list[Stored]:
@@ -99,7 +133,7 @@ def _entries(db: Connection, number: int, first: int, last: int, bodies_from: in
 
 
 def part(db: Connection, log_id: str, proof: bytes, seq: int, index: int) -> bytes:
-    with db:
+    with _snapshot(db):
         number, _ = _open(db, log_id, proof, VIEW, rules.clock())
         key = number << SEQ_BITS | seq
         if index:
@@ -194,18 +228,26 @@ def _refuse_tombstone(db: Connection, log_id: str) -> None:
 
 def _resent(db: Connection, number: int, log: Log, seq: int, entry: Sealed) -> LogInfo:
     key = number << SEQ_BITS | seq
-    same = db.execute(
-        "SELECT time, body FROM entries WHERE key = ? AND head = ?", (key, entry.head)
+    body = entry.parts[0] if entry.parts else None
+    # By their lengths first, so that a small entry never loads a large one.
+    stamp = db.execute(
+        "SELECT time FROM entries WHERE key = ?1 AND head = ?2 "
+        "AND iif(length(body) IS length(?3), body IS ?3, 0)",
+        (key, entry.head, body),
     ).get
-    if same:
-        stamp, body = same
-        others = db.execute(
-            "SELECT data FROM parts WHERE key >= ? AND key < ? ORDER BY key",
-            (key << PART_BITS, (key + 1) << PART_BITS),
-        )
-        if [data for (data,) in [(body,), *others] if data is not None] == entry.parts:
-            return log.info(stamp)
-    raise log.conflict()
+    others = entry.parts[1:]
+    if (
+        stamp is None
+        or _of_parts(db, key, "length(data)") != [len(each) for each in others]
+        or _of_parts(db, key, "data") != others
+    ):
+        raise log.conflict()
+    return log.info(stamp)
+
+
+def _of_parts(db: Connection, key: int, column: str) -> list[Any]:
+    query = f"SELECT {column} FROM parts WHERE key >= ? AND key < ? ORDER BY key"
+    return [value for (value,) in db.execute(query, (key << PART_BITS, (key + 1) << PART_BITS))]
 
 
 def _insert_log(db: Connection, log_id: str, log: Log, replacing: int) -> int:

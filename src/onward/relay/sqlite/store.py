@@ -1,4 +1,4 @@
-"""`Store` on two connections: reads run on the event loop, and writes go through the `Writer`."""
+"""`Store` on one file: reads go through the `Reader`, and writes through the `Writer`."""
 
 import asyncio
 import contextlib
@@ -12,9 +12,11 @@ import apsw
 
 from onward.core.refusal import Refusal
 from onward.core.wire import Access, LogInfo, NewLog, Page, Range, Sealed
+from onward.relay import rules
 from onward.relay.batcher import Batcher
 from onward.relay.rules import size_of
-from onward.relay.sqlite import expiring, logs, schema
+from onward.relay.sqlite import cached, expiring, logs, schema
+from onward.relay.sqlite.reader import Reader
 from onward.relay.sqlite.watcher import Watcher
 from onward.relay.sqlite.writer import Writer, refusal_for
 from onward.relay.store import Charge, Exceeded, Slot, Timed, unusable
@@ -26,19 +28,24 @@ _SLOW_BYTES = 512 * 1024
 
 
 class SqliteStore:
-    def __init__(self, reader: apsw.Connection, writer: Writer) -> None:
+    def __init__(self, db: apsw.Connection, reader: Reader, writer: Writer) -> None:
+        """`db` is for the few pages that every write touches, which are therefore in memory."""
+        self._db = db
         self._reader = reader
         self._writer = writer
-        self._watcher = Watcher(reader)
+        self._watcher = Watcher(db)
         self._erase_by = time.monotonic() + ERASE_SECONDS
-        self._read = Batcher(self._read_many)
+        self._read: Batcher[logs.Read, Page | None] = Batcher(self._read_many)
 
     @classmethod
-    async def open(cls, path: Path) -> Self:
+    async def open(cls, path: Path, shared: bool = False) -> Self:
+        """If it is `shared` by many callers, no read waits for the disk on the event loop."""
         thread = ThreadPoolExecutor(1, "onward-writer")
         try:
             db = await asyncio.wrap_future(thread.submit(schema.prepare, path, serving=True))
-            return cls(schema.connect(path), Writer(db, thread))
+            plain = schema.connect(path)
+            reader = Reader(path, cached.connect(path) if shared else plain)
+            return cls(plain, reader, Writer(db, thread))
         except apsw.Error as error:
             raise unusable(f"{path} did not open ({error})") from None
 
@@ -58,13 +65,26 @@ class SqliteStore:
         return await self._change(logs.adopt, log_id, access, ttl, entries, cap, slow=True)
 
     async def read(self, log_id: str, proof: bytes, span: Range) -> Page:
-        return await self._read((log_id, proof, span))
+        read = log_id, proof, span
+        page = await self._read(read)
+        if page is None:
+            [page] = await self._reader.small(logs.read_many, [read])
+        if page is None:
+            [page] = await self._reader.large(logs.read_many, [read], True)
+        if isinstance(page, Refusal):
+            raise page
+        assert page
+        return page
 
-    async def _read_many(self, reads: list[tuple[str, bytes, Range]]) -> list[Page | Refusal]:
-        return self._query(logs.read_many, reads)
+    async def _read_many(self, reads: list[logs.Read]) -> Sequence[Page | Refusal | None]:
+        """None for each that must be made by itself, as all must if one needs the disk."""
+        try:
+            return self._reader.now(logs.read_many, reads)
+        except cached.NotCached:
+            return [None] * len(reads)
 
     async def part(self, log_id: str, proof: bytes, seq: int, index: int) -> bytes:
-        return self._query(logs.part, log_id, proof, seq, index)
+        return await self._reader.large(logs.part, log_id, proof, seq, index)
 
     async def reserve(self, log_id: str, proof: bytes) -> None:
         await self._change(logs.reserve, log_id, proof, slow=False)
@@ -104,9 +124,12 @@ class SqliteStore:
             "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
         )
 
+    async def clock(self) -> int:
+        return rules.clock()
+
     async def sweep(self) -> int:
         # Asking first keeps an idle relay, and a client that only reads, from taking the lock.
-        due = self._query(expiring.any_expired)
+        due = await self._reader.small(expiring.any_expired)
         swept = await self._writer.write(expiring.sweep, slow=True) if due else 0
         if swept:
             # Left to pile up, these scattered pages would hold up every read that needs the disk.
@@ -121,16 +144,14 @@ class SqliteStore:
     async def aclose(self) -> None:
         await self._erase()
         self._reader.close()
+        self._db.close()
         await self._writer.aclose()
 
-    def _query(self, query: Callable[..., T], *arguments: Any) -> T:
+    def _number(self, sql: str) -> int:
         try:
-            return query(self._reader, *arguments)
+            return int(self._db.execute(sql).get or 0)
         except apsw.Error as error:
             raise refusal_for(error) from None
-
-    def _number(self, sql: str) -> int:
-        return self._query(lambda db: int(db.execute(sql).get or 0))
 
     async def _change(self, work: Callable[..., T], log_id: str, *rest: Any, slow: bool) -> T:
         result = await self._writer.write(lambda db: work(db, log_id, *rest), slow)
