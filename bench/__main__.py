@@ -16,6 +16,7 @@ TOPICS = [
     "postgres_scale",
     "soak",
     "waiting",
+    "fairness",
     "hosted",
     "command",
     "tool_list",

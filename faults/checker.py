@@ -14,6 +14,8 @@ PROPERTIES = {
     "tasks": "no task was held twice",
     "answers": "clients were refused only for a lost race or an outage",
 }
+# A stamp falls only by more than this many milliseconds, after the relay's clock is set back.
+LEAP = 300_000
 LOST_RACES = {
     ("contribute", "stale_base"),
     ("claim", "already_claimed"),
@@ -99,7 +101,7 @@ def _chain(log, held):
     for before, entry in itertools.pairwise([{"hash": None, "time": 0}, *entries]):
         if "hash" not in entry:
             yield Violation("chains", f"{log}: entry {entry['seq']} does not open")
-        elif entry["parent"] != before.get("hash") or entry["time"] < before["time"]:
+        elif entry["parent"] != before.get("hash") or 0 < before["time"] - entry["time"] <= LEAP:
             yield Violation("chains", f"{log}: entry {entry['seq']} does not follow the one before")
 
 

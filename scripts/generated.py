@@ -89,7 +89,7 @@ _CONSTANTS = {
     "spaces": {
         "client.spaces.following": "UNREAD",
         "client.spaces.moving": "SPARE_KEY_SECONDS",
-        "client.spaces.reads": "TRIES CONFIRMED_PER_PAGE",
+        "client.spaces.reads": "TRIES CONFIRMED_PER_PAGE LEAP_SECONDS",
         "client.spaces.records": "FOLD_VERSION",
         "core.space.events": "FORMAT NEWEST_FORMAT ANYONE MAX_EVENT_BYTES MAX_PACKET_BYTES "
         "MAX_KEYS MAX_NAME_CHARS MAX_PATTERNS",

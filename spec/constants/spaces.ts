@@ -3,6 +3,7 @@ export const UNREAD = {"newer": "which this Onward does not understand", "unread
 export const SPARE_KEY_SECONDS = 600;
 export const TRIES = 4;
 export const CONFIRMED_PER_PAGE = 32;
+export const LEAP_SECONDS = 300;
 export const FOLD_VERSION = 3;
 export const FORMAT = 1;
 export const NEWEST_FORMAT = 2;

@@ -278,7 +278,6 @@ def test_a_text_in_pieces_is_redacted_as_if_it_were_whole(size):
 
 @pytest.mark.parametrize("unit", REPEATED)
 def test_repetitive_text_is_searched_to_its_end(unit):
-    """Work that grew faster than the text would pass the suite's time limit."""
     text = unit * (100_000 // len(unit))
     assert redact(f"{text}(\n\n{SECRETS[0][1]}")[0].endswith("[redacted GitHub token]")
 

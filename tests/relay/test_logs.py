@@ -6,7 +6,7 @@ import random
 import pytest
 
 from onward.core import wire
-from onward.core.wire import Access, NewLog, Range, Sealed, token_hash
+from onward.core.wire import LEAP_SECONDS, Access, NewLog, Range, Sealed, token_hash
 from tests.refusals import refused
 from tests.relay.support import ACCESS, ALL, DAY, create, entry, new_id, outcomes
 
@@ -176,11 +176,22 @@ async def test_a_seeded_storm_on_two_relays_keeps_what_it_acknowledged(relay, ot
 
 
 async def test_stamps_never_decrease(relay):
-    log, future = new_id(), 10**13
+    log, future = new_id(), await relay.store.clock() + LEAP_SECONDS * 1000
     await relay.adopt(log, ACCESS, DAY, [(1, future, entry()), (2, 5, entry())])
     assert (await relay.append(log, "edit", 3, entry())).now == future
     page = await relay.read(log, "view", ALL)
     assert [each.time for each in page.entries] + [page.now] == [future] * 4
+
+
+async def test_a_stamp_from_a_clock_that_had_leapt_does_not_stop_a_logs_time(relay):
+    log, before = new_id(), await relay.store.clock()
+    leapt = before + 3 * DAY * 1000
+    await relay.adopt(log, ACCESS, DAY, [(1, leapt, entry())])
+    times = [(await relay.read(log, "view", ALL)).now, (await relay.retain(log, "owner", DAY)).now]
+    times.append((await relay.append(log, "edit", 2, entry())).now)
+    assert before <= min(times) <= max(times) <= await relay.store.clock()
+    page = await relay.read(log, "view", ALL)
+    assert [each.time for each in page.entries] == [leapt, times[-1]]
 
 
 async def test_adopting_keeps_all_or_nothing(relay, database):

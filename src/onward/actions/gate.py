@@ -20,6 +20,7 @@ from onward.core import effort, scrubbing, secrets
 from onward.core.entry import Origin, newer_format
 from onward.core.refusal import Refusal, maybe_done
 from onward.core.state import Json
+from onward.core.text import check_amount
 from onward.core.wire import OUTAGES
 
 Verdict = Literal["approve", "reject"]
@@ -30,6 +31,8 @@ MAX_HELD = 200
 _PASSING = (*OUTAGES, "rate_limited", "unauthorized", "busy", "keyring_error")
 # A search of more text than this runs in a thread, so that a server goes on answering.
 _SEARCHED_AT_ONCE = 16_384
+# A search of more than this takes longer than asking first whether the write would be refused.
+_SEARCHED_UNTRIED = 262_144
 
 
 class Held(msgspec.Struct, frozen=True, rename="camel"):
@@ -52,8 +55,11 @@ class Held(msgspec.Struct, frozen=True, rename="camel"):
 async def prepare(device: Device, action: Action) -> Plan:
     """The plan that `submit` would perform, with a remark on any secret in it."""
     plan = await action.plan(device)
+    characters = check_amount(plan.texts)
     plan = _scrubbed(replace(plan, request_id=action.request_id))
-    if len(str(plan.texts)) < _SEARCHED_AT_ONCE:
+    if characters > _SEARCHED_UNTRIED:
+        await plan.preview(device)
+    if characters < _SEARCHED_AT_ONCE:
         found = secrets.warnings(plan.texts)
     else:
         found = await effort.in_thread(secrets.warnings, plan.texts)

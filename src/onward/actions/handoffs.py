@@ -29,7 +29,7 @@ from onward.core.results import Receipt, expiry
 from onward.core.retention import ttl_of
 from onward.core.schema import checked, invalid, schema_of
 from onward.core.state import MAX_VERSIONS, Json, Text, title_of
-from onward.core.text import check_depth, counted, excerpt
+from onward.core.text import check_amount, check_depth, counted, excerpt
 
 # Each lost race means that another writer won, so this many writers can rebase at once.
 _MAX_RACES = 64
@@ -131,6 +131,7 @@ class Contribute(OnHandoff, kw_only=True):
 
     async def plan(self, device: Device) -> Self:
         _check_note(self.note)
+        check_amount(self.operations)
         check_depth(self.operations)
         return await super().plan(device)
 

@@ -10,8 +10,8 @@ from onward.core.refusal import Refusal
 from onward.core.render import BASES, DERIVED, HEADING, PARTIAL, TAGS, render_state
 from onward.core.revision import revised_state
 from onward.core.schema import checked, schema_of
-from onward.core.state import SECTIONS, Json, Section, State
-from onward.core.text import decode_json, excerpt, printable
+from onward.core.state import MAX_ITEMS, SECTIONS, Json, Section, State
+from onward.core.text import check_amount, decode_json, excerpt, printable
 from onward.core.unknown import NEWER, carried_remarks, unknown_sections
 
 _TITLE = re.compile(r"\s*# Handoff, version \d+(?: of \d+|, seal [0-9a-f]{8})[ \t]*\r?\n")
@@ -27,6 +27,7 @@ def read_printout(text: str) -> Imported | None:
     """None if `text` is not one."""
     if not (title := _TITLE.match(text)):
         return None
+    check_amount(text)
     fields, *document = _DOCUMENT.split(text[title.end() :], 1)
     if title[0].endswith("\r\n"):
         fields = fields.replace("\r\n", "\n")
@@ -48,7 +49,8 @@ def read_printout(text: str) -> Imported | None:
         elif section.shape == "record":
             state[section.name] = _record(section, _bullets(body))
         else:
-            state[section.name] = [_item(section, each) for each in _bullets(body)]
+            # One item past the limit is enough for the state's own check to refuse.
+            state[section.name] = [_item(section, each) for each in _bullets(body)[: MAX_ITEMS + 1]]
     if state.get("objective", "").endswith(mark := f"\n\n({DERIVED})"):
         state["objective"] = state["objective"].removesuffix(mark)
         state.setdefault("capture", {})["derivedObjective"] = state["objective"]
@@ -131,9 +133,11 @@ def _item(section: Section, text: str) -> Json:
     details = fields.keys() - {"id", "basis", section.primary, *TAGS}
     # Each reaches to the end of what is left, so the last goes first.
     for key in sorted(details, key=lambda key: -text.find(f"\n{key.capitalize()}:")):
-        pattern = rf"\n{key.capitalize()}:(?: (.*)|\n(`{{3,}})\n(.*)\n\2\Z)"
+        # Known beforehand, or every fence within the text would be tried to its end.
+        fence = last if re.fullmatch("`{3,}", last := text.rpartition("\n")[2]) else "(?!)"
+        pattern = rf"\n{key.capitalize()}:(?: (.*)|\n{fence}\n(.*)\n{fence}\Z)"
         if detail := re.search(pattern, text, re.S):
-            item[key], text = detail[1] or detail[3] or "", text[: detail.start()]
+            item[key], text = detail[1] or detail[2] or "", text[: detail.start()]
     return item | {section.primary: text}
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Required, TypedDict
 import msgspec
 from msgspec import Meta
 
+from onward.core.edited_text import EditedText
 from onward.core.entry import MAX_PART_PLAIN, Reason
 from onward.core.refusal import Refusal
 from onward.core.schema import examine, invalid, schema_of, widened
@@ -215,6 +216,8 @@ def apply_operations(state: Json, operations: Any) -> Applied:
             except _Problem as problem:
                 found = [f"{path}.{each}" for each in problem.args]
         problems += found
+    for name in applied.state.keys() & _TEXT_SECTIONS:
+        applied.state[name] = str(applied.state[name])
     if not problems and not _has_content(applied.state):
         problems.append(_NEEDS_CONTENT)
     if problems:
@@ -237,7 +240,7 @@ def _apply(applied: Applied, operation: Json) -> None:
     subject = value = operation["value"]
     new: Any
     if section.shape == "text":
-        new = _new_text(verb, section, old or "", value, fields)
+        new = _new_text(verb, section, applied.state, value, fields)
         applied.touched.add((section.name, ""))
     elif section.shape == "record":
         _require(section_schema(section), {value: fields.get("text", "")}, {value: "value"})
@@ -276,22 +279,37 @@ def _fields_taken(verb: str, section: Section) -> set[str]:
     return {"text"} if section.shape == "record" else set()
 
 
-def _new_text(verb: str, section: Section, old: str, value: str, fields: Json) -> str:
+def _new_text(
+    verb: str, section: Section, state: Json, value: str, fields: Json
+) -> str | EditedText:
+    """An `EditedText` is changed in place, and stays in `state` until the last operation."""
+    if verb == "set":
+        _check_length(section, len(value))
+        return value
+    text: str | EditedText = state.get(section.name, "")
+    if isinstance(text, str):
+        text = state[section.name] = EditedText(text)
     if verb == "append":
-        value = old + ("\n" if old and not old.endswith("\n") else "") + value
-    elif verb == "replace":
-        if not (find := fields.get("find")):
-            raise _Problem("find: is required")
-        if (at := old.find(find)) < 0:
-            raise _Problem(f"find: does not occur in {section.name}; copy it exactly")
-        if old.find(find, at + 1) >= 0:
-            raise _Problem(f"find: occurs more than once in {section.name}; quote more around it")
-        value = old[:at] + value + old[at + len(find) :]
-    if len(value) > (limit := section_schema(section)["maxLength"]):
+        value = value if text.ends_a_line else f"\n{value}"
+        _check_length(section, len(text) + len(value))
+        text.append(value)
+        return text
+    if not (find := fields.get("find")):
+        raise _Problem("find: is required")
+    if not (places := text.places(find)):
+        raise _Problem(f"find: does not occur in {section.name}; copy it exactly")
+    if places[1:]:
+        raise _Problem(f"find: occurs more than once in {section.name}; quote more around it")
+    _check_length(section, len(text) - len(find) + len(value))
+    text.replace(places[0], find, value)
+    return text
+
+
+def _check_length(section: Section, length: int) -> None:
+    if length > (limit := section_schema(section)["maxLength"]):
         raise _Problem(
-            f"value: {section.name} would have {len(value):,} characters; the limit is {limit:,}"
+            f"value: {section.name} would have {length:,} characters; the limit is {limit:,}"
         )
-    return value
 
 
 def _change_list(verb: str, section: Section, items: list[Json], value: str, fields: Json) -> Json:

@@ -84,9 +84,10 @@ def invalid(what: str, problems: list[str], reason: str = "invalid_input") -> Re
 
 def examine(value: Any, schema: Json, path: str = "") -> tuple[Any, list[str]]:
     """`value`, tidied, and its problems."""
-    check_depth(value)
     problems: list[str] = []
+    # Tidying goes no deeper than the schema, and cuts a list that is too long to walk.
     value = _tidy(value, schema, path, problems)
+    check_depth(value)
     for error in _validator(msgspec.json.encode(schema)).iter_errors(value):
         problems += _describe(error, functools.reduce(path_to, error.absolute_path, path))
     return value, list(dict.fromkeys(problems))

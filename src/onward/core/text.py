@@ -11,6 +11,7 @@ from onward.core.refusal import Refusal
 MAX_DEPTH = 32
 # Several times what the largest state or list of operations holds.
 MAX_VALUES = 200_000
+MAX_CHARACTERS = 16 * 1024 * 1024
 
 # C0 and C1 controls but for tab and line ends, and the overrides that reorder what is shown.
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202d\u202e]|\r(?!\n)")
@@ -42,7 +43,29 @@ def check_size(data: bytes) -> None:
     if len(data) > MAX_VALUES:
         bare, strings = _STRING.subn(b"", data, 2 * MAX_VALUES)
         if strings == 2 * MAX_VALUES or bare.count(b",") + bare.count(b"[") > MAX_VALUES:
-            raise Refusal("too_large", f"This holds over {MAX_VALUES:,} values. Send less.")
+            raise _too_many()
+
+
+def check_amount(value: Any) -> int:
+    """The characters in parsed JSON. It stops, and refuses, at more than any one write can hold."""
+    characters, values = 0, [value]
+    for each in values:
+        if isinstance(each, str):
+            characters += len(each)
+        elif isinstance(each, dict | list | tuple):
+            if len(values) + len(each) > MAX_VALUES:
+                raise _too_many()
+            values += each.values() if isinstance(each, dict) else each
+    if characters > MAX_CHARACTERS:
+        raise Refusal(
+            "too_large",
+            f"This holds {characters:,} characters; the limit is {MAX_CHARACTERS:,}. Send less.",
+        )
+    return characters
+
+
+def _too_many() -> Refusal:
+    return Refusal("too_large", f"This holds over {MAX_VALUES:,} values. Send less.")
 
 
 def _count_fields(value: Any) -> int:

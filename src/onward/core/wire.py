@@ -23,6 +23,8 @@ MAX_LOG_BYTES = 1024**3  # unless the operator sets another cap
 SPARE_BYTES = 1024**2
 SPARE_ENTRIES = 100
 PRIORITY_SECONDS = 20
+# A stamp further ahead of the relay's clock came from a wrong clock, and binds no later stamp.
+LEAP_SECONDS = 300
 MAX_CODE_BYTES = 256 * 1024
 MAX_CODE_TTL = 86_400
 MAX_NAMEPLATE_BYTES = 2 * 1024

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from onward.core.refusal import Refusal
 from onward.core.wire import (
+    LEAP_SECONDS,
     MAX_ENTRIES,
     PAGE_BYTES,
     PAGE_ENTRIES,
@@ -32,6 +33,11 @@ VIEW, EDIT, OWNER = 0, HASH_BYTES, 2 * HASH_BYTES  # where each hash starts in `
 
 def clock() -> int:
     return time.time_ns() // 1_000_000
+
+
+def leapt(moment: int, now: int) -> bool:
+    """Whether `moment`, which the clock once showed, is too far ahead for both to be right."""
+    return moment > now + LEAP_SECONDS * 1000
 
 
 def expiry(ttl: int | None, now: int) -> int | None:
@@ -72,7 +78,15 @@ class Log(Struct, gc=False):
         self.access = self.hashes + (now + PRIORITY_SECONDS * 1000).to_bytes(8)
 
     def reserved(self, now: int) -> bool:
-        return now < int.from_bytes(self.access[OWNER + HASH_BYTES :])
+        until = int.from_bytes(self.access[OWNER + HASH_BYTES :])
+        return now < until and not leapt(until - PRIORITY_SECONDS * 1000, now)
+
+    def floor(self, now: int) -> int:
+        """The earliest time that this log can go on with.
+
+        Held to a stamp from a clock that had leapt ahead, its time would stand still until then.
+        """
+        return now if leapt(self.time, now) else self.time
 
     def expired(self, now: int) -> bool:
         return self.expires_at is not None and self.expires_at <= now
@@ -81,7 +95,7 @@ class Log(Struct, gc=False):
         return LogInfo(self.length, self.ttl, self.expires_at, now)
 
     def page(self, now: int, entries: list[Stored]) -> Page:
-        return Page(self.length, self.ttl, self.expires_at, max(now, self.time), entries)
+        return Page(self.length, self.ttl, self.expires_at, max(now, self.floor(now)), entries)
 
     def authorize(self, proof: bytes | None, needed: int) -> None:
         """No proof at all stands for the operator, who never comes by a route."""
@@ -118,7 +132,7 @@ class Log(Struct, gc=False):
             )
         if entry.time is not None:
             stamp = min(stamp, entry.time)
-        self.length, self.size, self.time = seq, size, max(self.time, stamp)
+        self.length, self.size, self.time = seq, size, max(self.floor(now), stamp)
         self.expires_at = expiry(self.ttl, now)
 
     def clip(self, span: Range) -> tuple[int, int, int]:
@@ -145,7 +159,7 @@ def spend(counters: Counters, charges: Sequence[Charge], now: int) -> Exceeded |
     charged: Counters = {}
     for charge in charges:
         used, expires_at = charged.get(charge.key) or counters.get(charge.key, (0, 0))
-        if expires_at <= now:
+        if expires_at <= now or leapt(expires_at - charge.window * 1000, now):
             used, expires_at = 0, now + charge.window * 1000
         if used + charge.amount > charge.limit:
             return Exceeded(charge, math.ceil((expires_at - now) / 1000))

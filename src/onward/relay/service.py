@@ -25,13 +25,15 @@ from onward.core.wire import (
     SlotText,
     token_hash,
 )
-from onward.relay import checks, databases
+from onward.relay import checks, databases, rules
 from onward.relay.secret import Secret
 from onward.relay.store import Slot, Store, Timed
 
 SWEEP_SECONDS = 1.0
 _OPENING_SWEEP_SECONDS = 0.25
 _REST_SECONDS = 0.02
+# After the clock leaps ahead, what it calls expired is kept this long, in case it is corrected.
+DOUBT_SECONDS = 3_600
 _CODE_DRAWS = 50
 
 logger = logging.getLogger("onward.relay")
@@ -49,6 +51,9 @@ class Service:
         self.max_ttl = max_ttl
         self._waiters: set[asyncio.Event] = set()
         self._released = False
+        # What the store's clock, as last trusted, showed when the steady clock showed 0.
+        self._clock_start: int | None = None
+        self._doubted_since = 0.0
         self._sweeper = asyncio.create_task(self._keep_sweeping())
 
     @classmethod
@@ -69,7 +74,10 @@ class Service:
         with contextlib.suppress(Refusal):
             while await store.sweep() and time.monotonic() < deadline:
                 pass
-        return cls(store, secret, max_log_bytes, max_ttl)
+        service = cls(store, secret, max_log_bytes, max_ttl)
+        with contextlib.suppress(Refusal):
+            await service._trusts_clock()
+        return service
 
     async def create(self, log_id: str, new: NewLog) -> LogInfo:
         checks.log_id(log_id)
@@ -183,12 +191,23 @@ class Service:
         if not await self.store.revoke_slot(self.secret.hash("revoke", key)):
             raise codes.no_such_code()
 
+    async def _trusts_clock(self) -> bool:
+        """A laptop's sleep looks like a leap too, and only puts off erasing."""
+        now, steady = await self.store.clock(), time.monotonic()
+        start = now - round(steady * 1000)
+        if self._clock_start is not None and rules.leapt(start, self._clock_start):
+            self._doubted_since = self._doubted_since or steady
+            if steady < self._doubted_since + DOUBT_SECONDS:
+                return False
+        self._clock_start, self._doubted_since = start, 0.0
+        return True
+
     async def _keep_sweeping(self) -> None:
         while True:
             await asyncio.sleep(SWEEP_SECONDS)
             try:
                 started = time.monotonic()
-                while await self.store.sweep():
+                while await self._trusts_clock() and await self.store.sweep():
                     # Resting between batches leaves most of the machine to requests.
                     await asyncio.sleep(max(3 * (time.monotonic() - started), _REST_SECONDS))
                     started = time.monotonic()

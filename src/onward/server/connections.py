@@ -19,8 +19,8 @@ TICK_SECONDS = 2.0
 # Headers must come whole in this time, and a body must move by STEP_BYTES in it.
 STALL_SECONDS = 30
 STEP_BYTES = 16 * 1024
-# The largest request in this time is 19 KB a second.
-BODY_SECONDS = 1_800
+# Enough for the largest request, at the lowest speed that a client itself puts up with.
+BODY_SECONDS = 4_500
 MAX_HEADER_BYTES = 64 * 1024
 MAX_PIPELINED = 16
 

@@ -7,7 +7,8 @@ has written anything, it starts again in a runner.
 import asyncio
 import contextlib
 import functools
-from typing import Any
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 from starlette.requests import Request
@@ -27,6 +28,8 @@ from onward.server.runners import Runners
 from onward.server.web import bearer, public_url, relay_for
 from onward.tools import table
 from onward.tools.tool import Tool
+
+T = TypeVar("T")
 
 SPACE_KEY_PREFIX = "onward_sk_"
 # Several milliseconds' worth.
@@ -91,11 +94,31 @@ async def call(request: Request, tool: Tool, arguments: jobs.Arguments, agent: s
 
 async def envelope_of(request: Request, body: bytes) -> bytes:
     """A long message without its tool's arguments, which a runner will take from `body`."""
+    relay = _Watched(relay_for(request))
+    return await _in_runner(request, relay, _deadline(), jobs.envelope, body)
+
+
+async def _in_runner(
+    request: Request,
+    relay: _Watched,
+    deadline: float,
+    job: Callable[..., Awaitable[T]],
+    *arguments: object,
+) -> T:
+    """Once it has begun to write, it goes on without its caller, who may ask again."""
     runners: Runners = request.scope["state"]["runners"]
+    run = runners.run(relay.metered.network, deadline, relay, job, *arguments)
+    running, left = asyncio.create_task(run), asyncio.create_task(_leaving(request))
     try:
-        return await runners.run(relay_for(request).network, _deadline(), None, jobs.envelope, body)
+        await asyncio.wait([running, left], return_when=asyncio.FIRST_COMPLETED)
+        if not (running.done() or relay.wrote):
+            raise Refusal("cancelled", "The caller left, so nothing was done. Call again.")
+        return await running
     except TimeoutError:
-        raise _too_slow(wrote=False) from None
+        raise _too_slow(relay.wrote) from None
+    finally:
+        running.cancel()
+        left.cancel()
 
 
 def _deadline() -> float:
@@ -122,7 +145,6 @@ class _Hosted:
         state = request.scope["state"]
         self._request = request
         self._folds: FoldCache = state["folds"]
-        self._runners: Runners = state["runners"]
         self._arguments = arguments
         self._effort = _effort_of(arguments)
         self._relay = _Watched(relay_for(request))
@@ -143,8 +165,7 @@ class _Hosted:
         tool, keys = self._call.tool, (self._call.space_key, bearer(self._request))
         if isinstance(self._arguments, dict):
             return digest_of(tool, self._arguments, *keys)
-        digest: str = await self._in_runner(jobs.digest, self._arguments, tool, *keys)
-        return digest
+        return await self._run(jobs.digest, self._arguments, tool, *keys)
 
     async def result(self) -> Json:
         call = self._call
@@ -171,7 +192,7 @@ class _Hosted:
         while True:
             # Other calls may change the fold while a thread sends it.
             sent = replace(call, fold=call.fold and call.fold.copy())
-            made: jobs.Made = await self._in_runner(jobs.make, sent, self._arguments, waited)
+            made = await self._run(jobs.make, sent, self._arguments, waited)
             call.fold = made.fold
             if made.result is not None:
                 return made.result
@@ -182,21 +203,8 @@ class _Hosted:
                     await self._relay.metered.read(*made.wait)
             waited = True
 
-    async def _in_runner(self, job: Any, *arguments: object) -> Any:
-        """Once it has begun to write, it goes on without its caller, who may ask again."""
-        relay = self._relay
-        run = self._runners.run(relay.metered.network, self._deadline, relay, job, *arguments)
-        running, left = asyncio.create_task(run), asyncio.create_task(_leaving(self._request))
-        try:
-            await asyncio.wait([running, left], return_when=asyncio.FIRST_COMPLETED)
-            if not (running.done() or relay.wrote):
-                raise Refusal("cancelled", "The caller left, so nothing was done. Call again.")
-            return await running
-        except TimeoutError:
-            raise _too_slow(relay.wrote) from None
-        finally:
-            running.cancel()
-            left.cancel()
+    async def _run(self, job: Callable[..., Awaitable[T]], *arguments: object) -> T:
+        return await _in_runner(self._request, self._relay, self._deadline, job, *arguments)
 
 
 async def _leaving(request: Request) -> None:

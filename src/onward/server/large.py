@@ -63,7 +63,7 @@ async def _sealed(entry: _Entry) -> wire.Sealed:
 
 async def _from_base64(string: Raw) -> bytes:
     view = memoryview(string)
-    if view[:1] != b'"':
+    if view[0] != ord('"'):
         raise ValueError("a head or a part is not a string")
     data, left, at, end = io.BytesIO(), "", 1, len(view) - 1
     while at < end:

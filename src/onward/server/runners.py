@@ -70,7 +70,7 @@ class Runners:
         self,
         caller: str,
         deadline: float,
-        relay: Forwarding | None,
+        relay: Forwarding,
         job: Callable[..., Awaitable[T]],
         *arguments: object,
     ) -> T:
@@ -123,11 +123,10 @@ class Runners:
             self._end(runner)
 
 
-async def _follow(runner: _Runner, deadline: float, relay: Forwarding | None, job: object) -> Any:
+async def _follow(runner: _Runner, deadline: float, relay: Forwarding, job: object) -> Any:
     """Answer the runner's calls to the relay, until it sends its outcome under no name."""
     name, value = await runner.exchange(job)
     while name:
-        assert relay
         answer: object = TimeoutError()
         if asyncio.get_running_loop().time() < deadline:
             try:

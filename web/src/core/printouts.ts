@@ -118,9 +118,11 @@ function itemOf(section: Section, text: string): Json {
   const place = (key: string) => text.indexOf(`\n${label(key)}:`);
   for (const key of Object.keys(fields).sort((one, other) => place(other) - place(one))) {
     if (["id", "basis", section.primary, ...TAGS].includes(key)) continue;
-    const detail = new RegExp(`\\n${label(key)}:(?: (.*)|\\n(\`{3,})\\n(.*)\\n\\2$)`, "s")
+    // Known beforehand, or every fence within the text would be tried to its end.
+    const fence = /^`{3,}$/.exec(text.slice(text.lastIndexOf("\n") + 1))?.[0] ?? "(?!)";
+    const detail = new RegExp(`\\n${label(key)}:(?: (.*)|\\n${fence}\\n(.*)\\n${fence}$)`, "s")
       .exec(text);
-    if (detail) [item[key], text] = [detail[1] ?? detail[3], text.slice(0, detail.index)];
+    if (detail) [item[key], text] = [detail[1] ?? detail[2], text.slice(0, detail.index)];
   }
   return { ...item, [section.primary]: text };
 }

@@ -1,6 +1,6 @@
 /** Reading a space's logs, and telling a damaged read from what the relay really stores. */
 
-import { CONFIRMED_PER_PAGE, NEWEST_FORMAT, TRIES } from "spec/constants/spaces.ts";
+import { CONFIRMED_PER_PAGE, LEAP_SECONDS, NEWEST_FORMAT, TRIES } from "spec/constants/spaces.ts";
 import { MAX_PARTS } from "spec/constants/page.ts";
 import { type Page, type Range, relay } from "../client/relay.ts";
 import { type Bytes, sameBytes, sha256Hex } from "../core/bytes.ts";
@@ -64,6 +64,17 @@ export async function readOn(keys: Keys, start: Position, wait: number, stop?: A
   return pageFrom(keys, start, known + 1, wait, stop);
 }
 
+/** They fall only where the relay's clock was set back by a leap. Damage can look like that. */
+async function stampsHold(keys: Keys, { entries, now }: Page, stop?: AbortSignal) {
+  const leap = LEAP_SECONDS * 1000;
+  const falls = entries.map(({ time }, i) => time - (entries[i + 1]?.time ?? now));
+  if (falls.every((fall) => fall <= 0)) return true;
+  if (falls.some((fall) => fall > 0 && fall <= leap)) return false;
+  const again = await read(keys, { first: entries[0].seq, last: entries.at(-1)!.seq }, stop);
+  return Math.abs(again.now - now) < leap &&
+    entries.every(({ time }, i) => time === again.entries[i]?.time);
+}
+
 async function pageFrom(
   keys: Keys,
   start: Position,
@@ -79,13 +90,12 @@ async function pageFrom(
     await read((await Keys.fromText(start.secrets[0]))!, {}, stop);
     throw historyChanged();
   });
-  const [{ entries, length, now }, known] = [page, start.cursor.seq];
+  const [{ entries, length }, known] = [page, start.cursor.seq];
   if (length < known) throw new Misread(known, true);
   const last = first - 1 + entries.length;
-  const inOrder = entries.every(({ seq, time }, i) =>
-    seq === first + i && time <= (entries[i + 1]?.time ?? now)
-  );
-  if (inOrder && Math.max(Math.min(first, length), 1) <= last && last <= length) return page;
+  const whole = entries.every(({ seq }, i) => seq === first + i) &&
+    Math.max(Math.min(first, length), 1) <= last && last <= length;
+  if (whole && await stampsHold(keys, page, stop)) return page;
   throw new Misread(known + 1);
 }
 

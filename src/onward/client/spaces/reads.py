@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from itertools import pairwise
 
 from onward.client.spaces.records import Position
 from onward.core.entry import newer_format, sha256
@@ -9,7 +10,7 @@ from onward.core.keys import Keys
 from onward.core.refusal import Refusal
 from onward.core.space import chain
 from onward.core.space.events import NEWEST_FORMAT
-from onward.core.wire import MAX_PARTS, Page, Range, Relay, Sealed, Stored
+from onward.core.wire import LEAP_SECONDS, MAX_PARTS, Page, Range, Relay, Sealed, Stored
 
 TRIES = 4
 # How many entries of one page are sent back to be confirmed, beside as many at the log's end.
@@ -87,16 +88,28 @@ async def _page_from(relay: Relay, keys: Keys, start: Position, span: Range) -> 
         raise
     known, first = start.cursor.seq, span.first or 1
     last = first - 1 + len(page.entries)
-    stamps = [*(each.time for each in page.entries), page.now]
     if page.length < known:
         raise Misread(known, changed=True)
     if (
         [each.seq for each in page.entries] != list(range(first, last + 1))
         or not max(min(first, page.length), 1) <= last <= page.length
-        or stamps != sorted(stamps)
+        or not await _stamps_hold(relay, keys, page)
     ):
         raise Misread(known + 1)
     return page
+
+
+async def _stamps_hold(relay: Relay, keys: Keys, page: Page) -> bool:
+    """They fall only where the relay's clock was set back by a leap. Damage can look like that."""
+    stamps = [each.time for each in page.entries]
+    falls = [a - b for a, b in pairwise([*stamps, page.now]) if a > b]
+    if not falls:
+        return True
+    if min(falls) <= LEAP_SECONDS * 1000:
+        return False
+    again = await read(relay, keys, Range(page.entries[0].seq, page.entries[-1].seq))
+    same_clock = abs(again.now - page.now) < LEAP_SECONDS * 1000
+    return same_clock and [each.time for each in again.entries] == stamps
 
 
 async def is_stored(relay: Relay, keys: Keys, stored: Stored) -> bool:

@@ -254,7 +254,7 @@ async def retain(db: Connection, log_id: str, proof: bytes, ttl: int | None) -> 
     log = found.admit(proof, rules.OWNER)
     log.ttl, log.expires_at = ttl, rules.expiry(ttl, found.now)
     await _update(db, log_id, msgspec.structs.astuple(log))
-    return log.info(max(found.now, log.time))
+    return log.info(max(found.now, log.floor(found.now)))
 
 
 async def delete(db: Connection, log_id: str, proof: bytes | None) -> None:

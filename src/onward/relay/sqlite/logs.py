@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, cast
 
 from apsw import Connection
 
@@ -132,18 +132,23 @@ def _entries(db: Connection, number: int, first: int, last: int, bodies_from: in
         rows.close(True)
 
 
-def part(db: Connection, log_id: str, proof: bytes, seq: int, index: int) -> bytes:
+def part(
+    db: Connection, log_id: str, proof: bytes, seq: int, index: int, large: bool
+) -> bytes | None:
+    """Unless `large`, None stands for a part of over SMALL_BYTES."""
     with _snapshot(db):
         number, _ = _open(db, log_id, proof, VIEW, rules.clock())
-        key = number << SEQ_BITS | seq
+        table, column, key = "entries", "body", number << SEQ_BITS | seq
         if index:
-            found = db.execute("SELECT data FROM parts WHERE key = ?", (key << PART_BITS | index,))
-        else:
-            found = db.execute("SELECT body FROM entries WHERE key = ?", (key,))
-        data: bytes | None = found.get
-    if data is None:
+            table, column, key = "parts", "data", key << PART_BITS | index
+        found = db.execute(
+            f"SELECT iif(? OR length({column}) <= {SMALL_BYTES}, {column}, NULL) FROM {table} "
+            f"WHERE key = ? AND length({column}) IS NOT NULL",
+            (large, key),
+        ).fetchall()
+    if not found:
         raise rules.not_found()
-    return data
+    return cast(bytes | None, found[0][0])
 
 
 def reserve(db: Connection, log_id: str, proof: bytes) -> None:
@@ -158,7 +163,7 @@ def retain(db: Connection, log_id: str, proof: bytes, ttl: int | None) -> LogInf
     number, log = _open(db, log_id, proof, OWNER, now)
     log.ttl, log.expires_at = ttl, rules.expiry(ttl, now)
     _update(db, log_id, number, log)
-    return log.info(max(now, log.time))
+    return log.info(max(now, log.floor(now)))
 
 
 def reschedule(db: Connection, log_id: str, ttl: int | None, expires_at: int | None) -> None:

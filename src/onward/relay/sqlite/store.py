@@ -66,7 +66,7 @@ class SqliteStore:
 
     async def read(self, log_id: str, proof: bytes, span: Range) -> Page:
         read = log_id, proof, span
-        page = await self._read(read)
+        page: Page | Refusal | None = await self._read(read)
         if page is None:
             [page] = await self._reader.small(logs.read_many, [read])
         if page is None:
@@ -84,7 +84,11 @@ class SqliteStore:
             return [None] * len(reads)
 
     async def part(self, log_id: str, proof: bytes, seq: int, index: int) -> bytes:
-        return await self._reader.large(logs.part, log_id, proof, seq, index)
+        data = await self._reader.small(logs.part, log_id, proof, seq, index, False)
+        if data is None:
+            data = await self._reader.large(logs.part, log_id, proof, seq, index, True)
+        assert data is not None
+        return data
 
     async def reserve(self, log_id: str, proof: bytes) -> None:
         await self._change(logs.reserve, log_id, proof, slow=False)
