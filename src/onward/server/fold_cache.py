@@ -76,12 +76,12 @@ class MemberKeyring(Keyring):
         if not is_folded(kind):
             return super().get(kind, key)
         sealed = self._table(kind).get(self._name(key))
-        return sealed and self._open(sealed)[1]
+        return sealed and self._unseal(sealed)[1]
 
     def all(self, kind: str) -> dict[str, Any]:
         if not is_folded(kind):
             return super().all(kind)
-        return dict(map(self._open, self._table(kind).values()))
+        return dict(map(self._unseal, self._table(kind).values()))
 
     def put(self, kind: str, key: str, value: Any) -> None:
         if not is_folded(kind):
@@ -119,7 +119,7 @@ class MemberKeyring(Keyring):
     def _table(self, kind: str) -> dict[bytes, bytes]:
         return self.fold.kinds.setdefault(self._name(kind), {})
 
-    def _open(self, sealed: bytes) -> tuple[str, Any]:
+    def _unseal(self, sealed: bytes) -> tuple[str, Any]:
         effort.spend(len(sealed) // _BYTES_PER_EFFORT)
         plain = self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], None)
         key, value = msgspec.json.decode(plain)
