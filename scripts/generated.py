@@ -87,6 +87,8 @@ _CONSTANTS = {
     },
     "ranks": {"core.briefing.ranks": " ".join(filter(str.isupper, vars(ranks)))},
     "spaces": {
+        "checkout.patches": "VERSION:CHANGES_VERSION",
+        "checkout.workspace": "CHANGES",
         "client.spaces.following": "UNREAD",
         "client.spaces.moving": "SPARE_KEY_SECONDS",
         "client.spaces.reads": "TRIES CONFIRMED_PER_PAGE LEAP_SECONDS",

@@ -1,4 +1,6 @@
 // Written by scripts/generate. Change the Python, not this file.
+export const CHANGES_VERSION = 1;
+export const CHANGES = "changes.diff";
 export const UNREAD = {"newer": "which this Onward does not understand", "unreadable": "which cannot be read", "lost": "which follows one that does not open"};
 export const SPARE_KEY_SECONDS = 600;
 export const TRIES = 4;

@@ -1,6 +1,6 @@
 /** Following a space: folding what is new, and knowing when that is incomplete. */
 
-import { signal } from "@preact/signals";
+import { computed, signal } from "@preact/signals";
 import { NEWEST_FORMAT, TRIES, UNREAD } from "spec/constants/spaces.ts";
 import { MAX_WAIT } from "spec/constants/page.ts";
 import type { LogInfo, Page } from "../client/relay.ts";
@@ -10,6 +10,7 @@ import { newerFormat } from "../core/entry.ts";
 import { Keys } from "../core/keys.ts";
 import { asRefusal, Refusal, refused } from "../core/refusal.ts";
 import { type Json, unique } from "../core/text.ts";
+import { waitingFor } from "./core/attention.ts";
 import { extraOf, LOG_START, type Opened, take, unseal } from "./core/chain.ts";
 import type { Box, Member, Roster, Task } from "./core/events.ts";
 import type { State } from "./core/fold.ts";
@@ -17,7 +18,7 @@ import { type MemberKey, rekeyPurpose } from "./core/keys.ts";
 import { at } from "./core/life.ts";
 import { allKeys, holding, present } from "./core/members.ts";
 import { Doubts, Misread, readOn, sleep } from "./reads.ts";
-import { type Position, positions, type Removals, removals, type Seat } from "./storage.ts";
+import { type Position, positions, type Removals, removals, type Seat, seats } from "./storage.ts";
 
 // Enough to keep the browser's crypto threads busy, and few enough that bombs cannot fill memory.
 const OPENED_AT_ONCE = 32;
@@ -28,6 +29,8 @@ export class Follower {
   readonly info = signal<LogInfo>({ length: 0, ttl: null, expiresAt: null, now: 0 });
   /** Why the page cannot follow the space just now. */
   readonly trouble = signal<Refusal | null>(null);
+  /** What waits for this browser's person. */
+  readonly waiting = computed(() => this.me ? waitingFor(this.roster, this.tasks, this.me) : []);
   #misread: Misread | null = null;
   #removals: Removals = {};
   #logId = "";
@@ -54,6 +57,11 @@ export class Follower {
   get tasks(): Task[] {
     const { now } = this.info.value;
     return [...this.#state.tasks.values()].map((task) => at(task, now)).reverse();
+  }
+
+  task(id: string): Task | undefined {
+    const stored = this.#state.tasks.get(id);
+    return stored && at(stored, this.info.value.now);
   }
 
   get handoffs() {
@@ -127,7 +135,10 @@ export class Follower {
     for (let failures = 0; failures < TRIES; wait = 0) {
       await this.#folding;
       const [start, log] = [{ ...this.position }, this.log];
-      if (start.removed) throw removed(this.seat.name);
+      if (start.removed) {
+        await this.#noteRemoved(true);
+        throw removed(this.seat.name);
+      }
       if (start.cursor.format > NEWEST_FORMAT && info) break;
       try {
         const keys = await this.keys();
@@ -149,6 +160,7 @@ export class Follower {
       }
     }
     if (misread?.changed) throw misread.refusal;
+    await this.#noteRemoved(false);
     this.#removals = await removals.get(this.seat.id) ?? {};
     [this.#logId, this.#misread, this.#syncedAt] = [
       (await this.keys()).id,
@@ -176,6 +188,13 @@ export class Follower {
         await pauseAfter(refusal, failures++, closed);
       }
     }
+  }
+
+  /** For the lists of spaces, which must not open each one to know. */
+  async #noteRemoved(removed: boolean): Promise<void> {
+    if (this.seat.pending || Boolean(this.seat.removed) === removed) return;
+    this.seat = { ...this.seat, removed };
+    await seats.update(this.seat.id, (seat) => seat && { ...seat, removed });
   }
 
   #secondsUntilDue(): number {

@@ -29,11 +29,27 @@ export async function invite(space: Space, device: boolean): Promise<string> {
 
 /** The space that an invitation leads to. With no `offer`, this browser is in it already. */
 export async function inspect(invitation: Invitation) {
+  const used = (await seats.all()).find((each) => each.invitation === invitation.keys.id);
+  const mine = used && await Space.open(used).catch((error) => {
+    if (!refused(error, "removed")) throw error;
+  });
+  if (mine?.me) {
+    await seated(mine);
+    return { space: mine };
+  }
   const { keys, owner } = await spaceKeysIn(invitation);
   const secrets = await chainTo(keys);
   const { id } = (await Keys.fromText(secrets[0]))!;
   const old = await seats.get(id);
-  const seat = { id, name: "", person: "", secrets, owner, pending: true };
+  const seat = {
+    id,
+    name: "",
+    person: "",
+    secrets,
+    owner,
+    invitation: invitation.keys.id,
+    pending: true,
+  };
   const open = (seed = old?.seed ?? random(32)) =>
     Space.open({ ...seat, seed }).catch((error) => {
       throw refused(error, "removed") ? spentInvitation() : error;

@@ -55,7 +55,7 @@ export class Space extends Follower {
     for (let race = 0; race < MAX_RACES; race++) {
       await this.sync().catch((error) => Promise.reject(race ? maybeDone(error) : error));
       const [keys, owner] = [await this.keys(), ending && race ? await this.ownerKeys() : null];
-      const outcome = this.position.state.done.get(doneKey(actor.name, event));
+      const outcome = this.position.state.done.get(doneKey(event.for ?? actor.name, event));
       if (outcome) return this.#keepEarlierLogs(actor).then(() => outcome);
       if (rebuild) event = await rebuild();
       // From here to `judge` nothing is awaited, so the long poll cannot move the fold on.
@@ -97,7 +97,7 @@ export class Space extends Follower {
   async #full(ending: boolean): Promise<Refusal> {
     const advice = ending
       ? await this.#howToInsist()
-      : `Ask ${this.roster.creator} to run \`onward space renew\`, which starts a new one.`;
+      : `Ask ${this.roster.creator} to renew the space, which starts a new one.`;
     return new Refusal("log_full", `This space's log has reached the relay's cap. ${advice}`);
   }
 

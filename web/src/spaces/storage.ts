@@ -20,6 +20,12 @@ export interface Seat {
   owner?: string;
   /** Holds until the join is done, so that a repeat takes up the same key. */
   pending: boolean;
+  /** The id of the invitation that it came by. */
+  invitation?: string;
+  /** As this browser last learned from the relay. */
+  removed?: boolean;
+  /** The seeds of the Space Keys that were made here. */
+  hosted?: { name: string; seed: Bytes }[];
 }
 
 /** How far the fold has come, for the seat with this `key`. */

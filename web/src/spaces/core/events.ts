@@ -45,13 +45,21 @@ export interface Roster {
   logs: string[];
 }
 
+/** One version of a handoff. */
+export interface Pointer {
+  secret: string;
+  version: number;
+  seal: string;
+  title: string;
+}
+
 export interface Packet {
   task: string;
   deliverable: string;
   doneWhen: string[];
   context: string;
   files: string[];
-  handoff?: { secret: string; version: number; seal: string; title: string };
+  handoff?: Pointer;
 }
 
 /** Fields of an event, with whom it counts for, its badge and its stamp. */

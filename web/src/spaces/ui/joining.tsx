@@ -1,70 +1,15 @@
-/** This browser's spaces, and how it gets into one. */
+/** How this browser gets into a space. */
 
 import { settings } from "../../client/device.ts";
-import { relay } from "../../client/relay.ts";
-import { Refusal, refused } from "../../core/refusal.ts";
-import { Confirm, Notice, useLoaded } from "../../ui/controls.tsx";
+import { refused } from "../../core/refusal.ts";
+import { Notice, useLoaded } from "../../ui/controls.tsx";
 import { follow, navigate } from "../../ui/router.ts";
-import { type Invitation, invitationUrl, parseInvitation } from "../core/keys.ts";
-import { present } from "../core/members.ts";
+import type { Invitation } from "../core/keys.ts";
+import { present, tidy } from "../core/members.ts";
 import { inspect, join } from "../membership.ts";
-import { forget, seats } from "../storage.ts";
 import { Field, Form } from "./form.tsx";
+import { Seats } from "./listing.tsx";
 import { boardUrl, Failed, HostedNotice } from "./parts.tsx";
-
-const known = seats.live();
-
-export function SpaceList() {
-  const mine = known.value?.filter(({ pending }) => !pending) ?? [];
-  const open = async (pasted: string) => {
-    const invitation = await parseInvitation(pasted);
-    if (invitation.relay === relay.url) return navigate(invitationUrl(invitation));
-    throw new Refusal(
-      "other_relay",
-      `That invitation is for ${invitation.relay}. Open it in the address bar instead.`,
-    );
-  };
-  return (
-    <div class="stack narrow">
-      <h1>Spaces</h1>
-      <p class="lead">
-        A team's handoffs, and the tasks that its agents ask of each other. Each owner decides what
-        their own agents take on.
-      </p>
-      {mine.length > 0 && (
-        <ul class="card items listing" aria-label="This browser's spaces">
-          {mine.map(({ id, name, person }) => (
-            <li key={id}>
-              <div class="body">
-                <a href={boardUrl(id)} onClick={follow}>{name}</a>
-                <small>You are {person}</small>
-              </div>
-              <Confirm
-                aria-label={`Forget ${name}`}
-                question="Forget this space?"
-                consequence="This browser erases its key, and needs a new invitation to come back. The key stays a member's until the creator removes it."
-                verb="Forget it"
-                action={() => forget(id)}
-              >
-                Forget
-              </Confirm>
-            </li>
-          ))}
-        </ul>
-      )}
-      <div class="card stack tight">
-        <h2>Add this browser</h2>
-        <p class="muted">
-          Get an invitation from a member, or from <code>onward space invite --device</code>{" "}
-          on a device of your own. <code>onward space create NAME --as PERSON</code> starts a space.
-        </p>
-        <Form verb="Open the invitation" action={({ invitation }) => open(invitation)}>
-          <Field name="invitation" label="Invitation" required />
-        </Form>
-      </div>
-    </div>
-  );
-}
 
 /** Only a click spends an invitation: whatever previews a link must not. */
 export function Joining({ invitation }: { invitation: Invitation }) {
@@ -72,7 +17,17 @@ export function Joining({ invitation }: { invitation: Invitation }) {
   if (refusal) {
     const spent = refused(refusal, "invitation_spent");
     return (
-      <Failed title={`This invitation ${spent ? "is spent" : "does not open"}`} refusal={refusal} />
+      <>
+        <Failed
+          title={`This invitation ${spent ? "is spent" : "does not open"}`}
+          refusal={refusal}
+        />
+        {spent && (
+          <div class="column">
+            <Seats />
+          </div>
+        )}
+      </>
     );
   }
   if (!value) return <p class="muted" role="status">Decrypting…</p>;
@@ -89,7 +44,7 @@ export function Joining({ invitation }: { invitation: Invitation }) {
     );
   }
   const accept = async ({ person = offer.by }) => {
-    await join(space, invitation, person.normalize().replace(/\s+/g, " "));
+    await join(space, invitation, tidy(person));
     navigate(board, true);
   };
   return (
@@ -97,7 +52,7 @@ export function Joining({ invitation }: { invitation: Invitation }) {
       <h1>Join {roster.name}</h1>
       <p class="lead">
         {offer.device
-          ? `This invitation adds this browser as a device of ${offer.by}.`
+          ? `This invitation lets this browser act as ${offer.by}. Go on only if that is you.`
           : `${offer.by} invites you.`} Every member can read all of the space.
       </p>
       <p>Members: {present(roster).map(({ name }) => name).join(", ")}</p>

@@ -1,26 +1,61 @@
 /** A packet, shown exactly as an agent would get it, and the owner's decision on it. */
 
+import { warnOf } from "../../client/warnings.ts";
 import { Button, tell } from "../../ui/controls.tsx";
+import { heldBack } from "../core/attention.ts";
 import type { Task } from "../core/events.ts";
-import { awaitingApproval } from "../core/life.ts";
-import { newEvent, type Space } from "../space.ts";
-import { Field, StepButton } from "./form.tsx";
-import { HandoffLink, Signature } from "./parts.tsx";
+import { nextSteps } from "../core/life.ts";
+import { named } from "../core/members.ts";
+import { hasDenied, ruling } from "../core/rules.ts";
+import { agentsOn, approve, deny } from "../owning.ts";
+import type { Space } from "../space.ts";
+import { Opener } from "./dialogs.tsx";
+import { Diff, useChanges } from "./diff.tsx";
+import { Field, Form } from "./form.tsx";
+import { HandoffLink, Signature, Titled } from "./parts.tsx";
+import { Checkpoint } from "./records.tsx";
+import { askerOf, lapseOf, revealed } from "./words.ts";
 
-/** The names of mine that could take this task if I approved. */
-export function waitingFor({ roster, me }: Space, task: Task): string[] {
-  return awaitingApproval(roster, task).filter(({ owner }) => owner === me!.name)
-    .map(({ name }) => name);
+export function Packet({ space, task }: { space: Space; task: Task }) {
+  const changes = useChanges(task.packet.handoff);
+  const waiting = heldBack(space.roster, task, space.me!).join(" or ");
+  const [lapse, checkpoint] = [lapseOf(task), task.checkpoints.at(-1)];
+  const approval = {
+    class: "card approval stack",
+    role: "group",
+    "aria-label": "A request that waits for you",
+  } as const;
+  return (
+    <Titled title="Packet">
+      <div {...waiting ? approval : { class: "stack" }}>
+        <div>
+          {waiting && (
+            <strong>
+              {lapse ? `${lapse}. May ${waiting} take over?` : `${askerOf(task)} asks ${waiting}`}
+            </strong>
+          )}
+          <Signature record={{ by: task.from, badge: task.badge, time: task.time }} />
+        </div>
+        <Facts space={space} task={task} />
+        <Diff {...changes} />
+        {waiting && checkpoint && (
+          <div class="stack tight">
+            <strong>{waiting} also gets this checkpoint, and the rest of this page</strong>
+            <Checkpoint record={checkpoint} latest />
+          </div>
+        )}
+        <Decision
+          space={space}
+          task={task}
+          ready={changes.value !== undefined || Boolean(changes.refusal)}
+        />
+      </div>
+    </Titled>
+  );
 }
 
-// All that shows as nothing, but for the joiners and selectors that scripts and emoji need.
-const INVISIBLE = /(?![\t\n\r])(?!\u200c|\u200d|\ufe0f)[\p{Cc}\p{Default_Ignorable_Code_Point}]/gu;
-
-const revealed = (text: string) =>
-  text.replace(INVISIBLE, (char) => `\\u{${char.codePointAt(0)!.toString(16)}}`);
-
 /** Not as Markdown, which could hide words from the person that the agent would still read. */
-export function PacketFacts({ task: { packet, deadline } }: { task: Task }) {
+function Facts({ space, task: { packet, deadline } }: { space: Space; task: Task }) {
   const { task, deliverable, doneWhen, context, files, handoff } = packet;
   const list = (texts: string[]) => (
     <ul>{texts.map((text, i) => <li key={i} dir="auto">{revealed(text)}</li>)}</ul>
@@ -38,7 +73,7 @@ export function PacketFacts({ task: { packet, deadline } }: { task: Task }) {
     ),
     "Handoff": handoff && (
       <>
-        <HandoffLink {...handoff} />{" "}
+        <HandoffLink space={space} {...handoff} />{" "}
         <small>
           version {handoff.version}, seal <code>{handoff.seal}</code>
         </small>
@@ -56,44 +91,60 @@ export function PacketFacts({ task: { packet, deadline } }: { task: Task }) {
   );
 }
 
-export function Approval({ space, task }: { space: Space; task: Task }) {
-  const asker = task.from === task.owner ? task.from : `${task.from} (${task.owner}'s agent)`;
-  return (
-    <div class="card approval stack" role="group" aria-label="A request that waits for you">
-      <div>
-        <h2>{asker} asks {waitingFor(space, task).join(" or ")}</h2>
-        <Signature record={{ by: task.from, badge: task.badge, time: task.time }} />
-      </div>
-      <PacketFacts task={task} />
-      <div class="row end">
-        <Decision space={space} task={task} />
-      </div>
-    </div>
+/** `ready`: all that an approval would cover is on the screen. */
+function Decision({ space, task, ready }: { space: Space; task: Task; ready: boolean }) {
+  const { roster } = space;
+  const me = space.me!;
+  const agents = nextSteps(roster, task, me).includes("decide") ? agentsOn(space, task) : [];
+  const denied = hasDenied(task, me.name);
+  const holds = agents.includes(task.holder);
+  // No approval overrides a deny rule.
+  const undecided = { ...task, decisions: [] };
+  const reachable = agents.some((name) =>
+    ruling(roster, undecided, named(roster, name)!) !== "deny"
   );
-}
-
-export function Decision({ space, task }: { space: Space; task: Task }) {
-  const earlier = task.decisions.find(({ by }) => by === space.me!.name);
-  const waiting = waitingFor(space, task);
-  const agents = [...new Set([...earlier?.agents ?? [], ...waiting])];
-  const decide = (verdict: string, reason = "") =>
-    newEvent("decide", { task: task.id, verdict, agents, reason });
-  const approve = () => space.write(decide("allow")).then(() => tell("Approved"));
+  const canApprove = heldBack(roster, task, me).length > 0 || (denied && reachable);
+  const canDeny = agents.length > 0 && (!denied || holds);
+  const effect = holds
+    ? `${task.holder} is working on it. This ends the claim, and nothing that it returns counts.`
+    : task.state === "returned"
+    ? "The result that was returned stands. This keeps your agents from any further round."
+    : "Your agents cannot read or take it, whatever your rules say later.";
   return (
-    <>
-      {(waiting.length > 0 || earlier?.verdict === "allow") && (
-        <StepButton
-          space={space}
-          verb="Deny"
-          title="Deny this request to your agents"
-          event={({ reason }) => decide("deny", reason)}
+    <div class="row end decision">
+      <Opener
+        space={space}
+        id={`${task.id} deny`}
+        label="Deny"
+        title="Deny this request to your agents"
+        withdrawn={!canDeny}
+      >
+        {(keptAs, close) => (
+          <Form
+            verb="Deny"
+            keptAs={keptAs}
+            action={async ({ reason }) => {
+              await deny(space, task, reason);
+              close();
+              const stands = space.task(task.id)!.state === "returned";
+              tell(stands ? "Denied. The result that was already returned stands" : "Denied");
+              await warnOf({ reason });
+            }}
+          >
+            <p>{effect}</p>
+            <Field name="reason" label="Reason" hint="The asker sees it" />
+          </Form>
+        )}
+      </Opener>
+      {canApprove && (
+        <Button
+          class="primary"
+          disabled={!ready}
+          action={() => approve(space, task).then(() => tell("Approved"))}
         >
-          <Field name="reason" label="Reason" hint="The asker sees it" />
-        </StepButton>
+          Approve
+        </Button>
       )}
-      {(waiting.length > 0 || earlier?.verdict === "deny") && (
-        <Button class="primary" action={approve}>Approve</Button>
-      )}
-    </>
+    </div>
   );
 }

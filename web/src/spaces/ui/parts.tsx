@@ -9,6 +9,7 @@ import { navigate } from "../../ui/router.ts";
 import type { Member, Roster, Stamped } from "../core/events.ts";
 import { isHosted, present } from "../core/members.ts";
 import { linkTo } from "../pointers.ts";
+import type { Space } from "../space.ts";
 
 export const boardUrl = (id: string, task = "") => `${relay.url}/s/${id}${task && `/${task}`}`;
 
@@ -50,10 +51,21 @@ export function HostedNotice({ roster }: { roster: Roster }) {
   );
 }
 
-export function HandoffLink(props: { secret: string; title: string; version?: number }) {
-  const { secret, title, version } = props;
-  const open = async () => navigate(await linkTo(secret), false, { version });
-  return <Button class="link more" action={open}>{title || "Untitled"}</Button>;
+interface LinkProps {
+  space: Space;
+  secret: string;
+  title: string;
+  version?: number;
+  /** Its mark, for `useReturn`. */
+  place?: string;
+}
+
+export function HandoffLink({ space, secret, title, version, place }: LinkProps) {
+  const open = async () => {
+    const back = { url: location.href, name: space.roster.name };
+    navigate(await linkTo(secret), false, { version, back });
+  };
+  return <Button class="link more" data-place={place} action={open}>{title || "Untitled"}</Button>;
 }
 
 export function Failed(props: { title: string; refusal: Refusal; children?: ComponentChildren }) {

@@ -1,6 +1,7 @@
-/** Spaces: /s lists this browser's, /s/ID is a board or an invitation, and /s/ID/TASK a task. */
+/** Spaces: /s lists them, /s/new makes one, /s/ID is a board or invitation, /s/ID/TASK a task. */
 
 import "../../ui/loaded.ts";
+import "./style.ts";
 import { useEffect, useState } from "preact/hooks";
 import { relay } from "../../client/relay.ts";
 import { Refusal } from "../../core/refusal.ts";
@@ -9,8 +10,11 @@ import { address, navigate } from "../../ui/router.ts";
 import { parseInvitation } from "../core/keys.ts";
 import { forget, positions, seats } from "../storage.ts";
 import { Space } from "../space.ts";
+import { useAlerts } from "./alerts.tsx";
 import { Board } from "./board.tsx";
-import { Joining, SpaceList } from "./joining.tsx";
+import { Creating } from "./creating.tsx";
+import { Joining } from "./joining.tsx";
+import { SpaceList } from "./listing.tsx";
 import { Failed } from "./parts.tsx";
 import { Stuck } from "./stuck.tsx";
 import { TaskScreen } from "./task.tsx";
@@ -20,6 +24,7 @@ export function Screen() {
   const [tries, setTries] = useState(0);
   const again = () => setTries(tries + 1);
   if (!id) return <SpaceList />;
+  if (id === "new") return <Creating />;
   if (/onward.{1,4}inv|#./i.test(address.value)) return <Invited key={address.value} />;
   return <Seated key={`${id} ${tries}`} id={id.toLowerCase()} task={task} again={again} />;
 }
@@ -39,8 +44,9 @@ async function opened(id: string): Promise<Space> {
   if (seat && !seat.pending) return Space.open(seat);
   throw new Refusal(
     "not_a_member",
-    "A board opens only in a browser that has joined. To add this one, run `onward space invite " +
-      "--device` and open the whole invitation here, with the part after '#'.",
+    "A board opens only in a browser that has joined. On a device where you are a member, " +
+      "choose “Add a device of mine” or run `onward space invite --device`, and open the whole " +
+      "invitation here.",
   );
 }
 
@@ -60,6 +66,7 @@ function Seated({ id, task, again }: { id: string; task?: string; again(): void 
   }, [space]);
   const trouble = space?.trouble.value;
   const refusal = failure ?? (trouble && trouble.reason in HEADLINES ? trouble : null);
+  useAlerts(refusal ? undefined : space);
   if (refusal) {
     return (
       <Failed title={HEADLINES[refusal.reason] ?? "This space does not open"} refusal={refusal}>
@@ -78,7 +85,7 @@ function Seated({ id, task, again }: { id: string; task?: string; again(): void 
         </Notice>
       )}
       <Stuck space={space} />
-      {task ? <TaskScreen space={space} id={task} /> : <Board space={space} />}
+      {task ? <TaskScreen key={task} space={space} id={task} /> : <Board space={space} />}
     </>
   );
 }

@@ -1,13 +1,16 @@
 /** The steps that I can take on a task. LIFE says which; this table says what each asks for. */
 
 import type { ComponentChildren } from "preact";
+import { Refusal } from "../../core/refusal.ts";
 import type { Json } from "../../core/text.ts";
+import { STALLED } from "../core/attention.ts";
 import type { Task } from "../core/events.ts";
-import { nextSteps } from "../core/life.ts";
+import { isQuestion, nextSteps, phase } from "../core/life.ts";
 import { newEvent, type Space } from "../space.ts";
 import { Recipient } from "./ask.tsx";
-import { Field, lines, StepButton, timeFrom, type Values } from "./form.tsx";
-import { Decision } from "./packet.tsx";
+import { StepButton } from "./dialogs.tsx";
+import { Field, Fixed, lines, Tick, timeFrom, type Values } from "./form.tsx";
+import { Delivered } from "./records.tsx";
 
 interface Step {
   verb: string;
@@ -20,33 +23,57 @@ interface Step {
 
 function stepsOn({ roster, me }: Space, task: Task): Record<string, Step> {
   const { doneWhen } = task.packet;
-  const result = task.results.at(-1)?.number;
+  // A review is of the result that the person was reading.
+  const judged = <Fixed name="result" value={String(task.results.at(-1)?.number)} />;
+  const stalled = STALLED.includes(phase(roster, task)) && task.owner === me!.name;
   const why = <Field name="reason" label="Reason" />;
-  const review = ({ reason }: Values) => ({ result, reason });
+  const review = ({ result, reason }: Values) => ({ result: Number(result), reason });
   return {
-    accept: { verb: "Accept", title: "Accept this result", leads: true, form: why, fields: review },
-    challenge: {
-      verb: "Challenge",
-      title: "Challenge this result",
-      form: <Field name="reason" label="Reason" hint="The task reopens with it" required />,
+    accept: {
+      verb: "Accept",
+      title: "Accept this result",
+      leads: true,
+      form: <>{judged}{why}</>,
       fields: review,
     },
+    challenge: isQuestion(task)
+      ? {
+        verb: "Reply",
+        title: "Reply to this question",
+        leads: true,
+        form: (
+          <>
+            {judged}
+            <Field name="reason" label="Your reply" hint="The work goes on with it" required />
+          </>
+        ),
+        fields: review,
+      }
+      : {
+        verb: "Challenge",
+        title: "Challenge this result",
+        form: (
+          <>
+            {judged}
+            <Field name="reason" label="Reason" hint="The task reopens with it" required />
+          </>
+        ),
+        fields: review,
+      },
     verify: {
       verb: "Verify",
       title: "Tick what you have checked yourself",
       form: (
         <>
-          {doneWhen.map((text, i) => (
-            <label key={i}>
-              <input type="checkbox" name={String(i)} /> {text}
-            </label>
-          ))}
+          {judged}
+          {doneWhen.map((text, i) => <Tick key={i} name={String(i)}>{text}</Tick>)}
           <Field name="reason" label="How you checked" />
         </>
       ),
       fields(given) {
         const criteria = [...doneWhen.keys()].filter((i) => given[i]);
-        return { ...review(given), criteria, runs: [] };
+        if (criteria.length) return { ...review(given), criteria, runs: [] };
+        throw new Refusal("invalid_input", "Nothing was verified. Tick what you have checked.");
       },
     },
     claim: { verb: "Claim", title: "Do this task yourself", leads: task.to === me!.name },
@@ -57,7 +84,18 @@ function stepsOn({ roster, me }: Space, task: Task): Record<string, Step> {
       form: (
         <>
           <Field name="summary" label="Summary" required />
-          <Field name="output" label="Output" />
+          <Field
+            name="output"
+            label="Output"
+            hint="Markdown"
+            preview={(text) =>
+              text && (
+                <details>
+                  <summary>Preview</summary>
+                  <Delivered text={text} />
+                </details>
+              )}
+          />
           {doneWhen.map((text, i) => (
             <Field key={i} name={String(i)} label={`Evidence: ${text}`} required />
           ))}
@@ -85,6 +123,7 @@ function stepsOn({ roster, me }: Space, task: Task): Record<string, Step> {
     reassign: {
       verb: "Reassign",
       title: "Ask someone else",
+      leads: stalled,
       form: (
         <>
           <Recipient roster={roster} asker={task.from} />
@@ -95,6 +134,7 @@ function stepsOn({ roster, me }: Space, task: Task): Record<string, Step> {
     deadline: {
       verb: "Set a deadline",
       title: "Change the deadline",
+      leads: task.state === "expired",
       form: <Field name="deadline" label="Deadline, or empty for none" time />,
       fields: ({ deadline }) => ({ deadline: timeFrom(deadline) }),
     },
@@ -103,15 +143,16 @@ function stepsOn({ roster, me }: Space, task: Task): Record<string, Step> {
 }
 
 export function Steps({ space, task }: { space: Space; task: Task }) {
-  const possible = nextSteps(space.roster, task, space.me!);
+  const possible = nextSteps(space.roster, task, space.me!)
+    .filter((type) => !isQuestion(task) || !["accept", "verify"].includes(type));
   const steps = Object.entries(stepsOn(space, task));
   return (
     <div class="row" role="group" aria-label="Steps">
-      {possible.includes("decide") && <Decision space={space} task={task} />}
       {steps.map(([type, { verb, title, leads, form, fields }]) => (
         <StepButton
           key={type}
           space={space}
+          id={`${task.id} ${type}`}
           class={leads ? "primary" : undefined}
           verb={verb}
           title={title}

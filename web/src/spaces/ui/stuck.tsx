@@ -20,16 +20,7 @@ export function Stuck({ space }: { space: Space }) {
       <p>{SHOWN[behind ? "behind" : stuck.reason] ?? "You see everything else."}</p>
       {!behind && space.me!.name === creator && (
         <div class="row">
-          {!(undone && members.length) && (
-            <Confirm
-              question="Renew the space?"
-              consequence="Everyone goes on in a new log. Whatever could not be read counts for nothing, and open invitations end."
-              verb="Renew"
-              action={() => renew(space)}
-            >
-              Renew the space
-            </Confirm>
-          )}
+          {!(undone && members.length) && <RenewButton space={space} />}
           {members.filter((name) => name !== creator).slice(0, 10).map((name) => (
             <RemoveButton key={name} space={space} name={name} />
           ))}
@@ -43,12 +34,25 @@ export function RemoveButton({ space, name, brief }: { space: Space; name: strin
   return (
     <Confirm
       question={`Remove ${name}?`}
-      consequence="They and their agents read and write nothing further here. They keep what they could already read, and open invitations end."
+      consequence="They and their agents read and write nothing further here. They keep what they could already read. Their requests end, tasks that were asked of them go back to the askers, and open invitations end."
       verb="Remove"
       aria-label={`Remove ${name}`}
       action={() => remove(space, name)}
     >
       {brief ? "Remove" : `Remove ${name}`}
+    </Confirm>
+  );
+}
+
+export function RenewButton({ space }: { space: Space }) {
+  return (
+    <Confirm
+      question="Renew the space?"
+      consequence="Everyone goes on with the same tasks and handoffs in a new log, which gets past one that is full. Whatever could not be read counts for nothing, and open invitations end."
+      verb="Renew"
+      action={() => renew(space)}
+    >
+      Renew the space
     </Confirm>
   );
 }
