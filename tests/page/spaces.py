@@ -12,7 +12,9 @@ from onward.client.device import Device
 from onward.client.log import Log
 from onward.client.spaces import finding
 from onward.core.entry import Actor, Head
+from onward.core.space import events
 from tests.browser import aside
+from tests.spaces.scenes import DEFAULTS
 
 HERO = ["--deliverable", "document", "--done-when", "At most 8 words", "--done-when", "Clear call"]
 
@@ -34,6 +36,19 @@ class Person:
 
     def ask(self, agent, to, text, *flags):
         return self("task", "ask", to, text, *HERO, "--agent", agent, *flags)["taskId"]
+
+    def write(self, agent, kind, task, extra=None, **fields):
+        """A step as a worker writes it, with `extra` in its entry's head."""
+
+        async def run():
+            async with contextlib.aclosing(Device.open("cli", home=self.folder)) as device:
+                space = await finding.one_space(device, "")
+                event = (
+                    {"type": kind, "id": events.new_id(), "task": task} | DEFAULTS[kind] | fields
+                )
+                await space.write(space.signer(agent), lambda: events.well_formed(event), extra)
+
+        aside(asyncio.run, run())
 
     def append(self, body, key=None):
         """Any member can append anything, signed with any key."""
@@ -62,8 +77,20 @@ def region(tab, name):
     return tab.page.get_by_role("region", name=name, exact=True)
 
 
-def submit(tab, verb, **fields):
-    """Opens a step's form, fills in the fields by their labels, and sends it."""
+def waiting(tab):
+    """The rows of the list of what waits for me."""
+    return region(tab, "Waits for you").get_by_role("link")
+
+
+def approve(tab, text):
+    """From the board: opens the waiting request that has this text, and approves it."""
+    waiting(tab).filter(has_text=text).click()
+    tab.click("Approve")
+    expect(tab.button("Approve")).to_have_count(0)
+
+
+def submit(tab, verb, send="", **fields):
+    """Opens a form, fills in the fields by their labels, and presses `send` or else `verb`."""
     tab.click(verb)
     dialog = tab.page.get_by_role("dialog")
     for label, value in fields.items():
@@ -74,9 +101,9 @@ def submit(tab, verb, **fields):
             field.select_option(value)
         else:
             field.fill(value)
-    dialog.get_by_role("button", name=verb, exact=True).click()
+    dialog.get_by_role("button", name=send or verb, exact=True).click()
     return dialog
 
 
-def take(tab, verb, **fields):
-    expect(submit(tab, verb, **fields)).to_be_hidden()
+def take(tab, verb, send="", **fields):
+    expect(submit(tab, verb, send, **fields)).to_be_hidden()

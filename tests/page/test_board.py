@@ -6,7 +6,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from playwright.sync_api import expect
 
-from tests.page.spaces import Person, as_device, region, submit, take
+from tests.page.spaces import Person, as_device, region, submit, take, waiting
 from tests.page.support import HOSTILE, STATE, contribute, created, in_database, op, read
 
 EVIDENCE = ["--evidence", "1=Five words", "--evidence", "2=It says Start now"]
@@ -31,6 +31,7 @@ def bo(tmp_path, server, ada):
 def test_the_owner_decides_on_the_board(tab, server, ada, bo):
     as_device(tab, bo.invitation("--device"))
     task = ada.ask("Atlas", "Muse", "Draft hero copy", "--file", "brand.md")
+    waiting(tab).click()
     request = tab.page.get_by_role("group", name="A request that waits for you")
     for text in "Atlas (Ada's agent) asks Muse", "At most 8 words", "brand.md", "Agent generated":
         expect(request).to_contain_text(text)
@@ -38,20 +39,24 @@ def test_the_owner_decides_on_the_board(tab, server, ada, bo):
     tab.click("Approve")
     expect(request).to_have_count(0)
     bo("task", "claim", task, "--agent", "Muse")
+    tab.page.go_back()
     expect(region(tab, "In progress")).to_contain_text("Draft hero copy")
 
     other = ada.ask("Atlas", "Muse", "Tidy up\U000e0041")
+    waiting(tab).click()
     expect(request).to_contain_text("Tidy up\\u{e0041}")
     take(tab, "Deny", Reason="Not that")
-    expect(region(tab, "Closed")).to_contain_text("Denied")
+    tab.page.go_back()
+    expect(region(tab, "Back with the asker")).to_contain_text("Denied")
     assert ada("task", "show", other)["state"] == "denied"
 
-    tab.go_to("Members")
-    take(tab, "Add a rule", From="Ada", Deliverable="document")
+    tab.go_to("Rules")
+    take(tab, "Add a rule", "Save", From="Ada", Deliverable="document")
     tab.sees("From Ada, for the deliverable “document”")
     assert ada("task", "show", ada.ask("Atlas", "Muse", "Allowed"))["state"] == "open"
-    tab.click("Remove rule 1")
-    expect(request).to_contain_text("Allowed")
+    tab.click("Remove rule 1", "Remove it")
+    tab.go_to("Tasks")
+    expect(waiting(tab)).to_contain_text("Allowed")
 
     assert not any(text in tab.sent() for text in ("Not that", "Launch", "onward_inv_"))
     assert b"Not that" not in server.stored_bytes()
@@ -95,14 +100,15 @@ def test_a_person_joins_asks_and_reviews(tab, server, ada, bo):
 
     tab.page.reload()
     expect(region(tab, "Route")).to_contain_text("Cy accepted it")
-    tab.open(invitation).sees("This invitation is spent")
+    tab.open(invitation).page.get_by_role("link", name="Open the board").click()
+    tab.sees("You are Cy")
     tab.open(ada.invitation()).sees("has already joined, as Cy")
 
 
 def test_a_person_does_a_task_and_invites(tab, new_tab, tmp_path, server, ada, bo):
     as_device(tab, bo.invitation("--device"))
     task = ada.ask("Atlas", "Bo", "Sign it off")
-    tab.page.get_by_role("link", name="Sign it off").click()
+    waiting(tab).click()
     take(tab, "Claim")
     take(tab, "Checkpoint", Progress="Reading")
     evidence = {"Evidence: At most 8 words": "Counted", "Evidence: Clear call": "Read aloud"}
@@ -242,8 +248,9 @@ def test_hostile_text_stays_text_and_each_screen_passes_axe(new_tab, ada, bo, sc
     ada("task", "return", task, HOSTILE, "--output", HOSTILE, *EVIDENCE, "--agent", "Atlas")
     expect(region(tab, "In review")).to_contain_text("<script>")
     check()
-    tab.go_to("Members")
-    check()
+    for name in "Members", "Rules", "Handoffs":
+        tab.go_to(name)
+        check()
     tab.open(f"{tab.page.url}/{task}").sees("It says Start now")
     check()
     assert "probe" not in " ".join(each.url for each in tab.requests)

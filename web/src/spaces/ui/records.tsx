@@ -4,25 +4,20 @@ import { useState } from "preact/hooks";
 import type { Json } from "../../core/text.ts";
 import { Lazy, loadMarkdown } from "../../ui/features.tsx";
 import { Output } from "../../ui/items.tsx";
+import { AsTyped } from "../../ui/typed.tsx";
 import type { Roster, Stamped, Task } from "../core/events.ts";
 import { standing } from "../core/life.ts";
 import { ChangesAt } from "./diff.tsx";
 import { Signature, Tag, Titled } from "./parts.tsx";
 import { revealed, told } from "./words.ts";
 
-const Said = ({ text }: { text: string }) => <p class="verbatim" dir="auto">{revealed(text)}</p>;
+const Said = ({ text }: { text: string }) => <AsTyped text={revealed(text)} />;
 
 /** A result's output, which is the one text of a task that is Markdown. */
 export function Delivered({ text }: { text: string }) {
-  const [source, setSource] = useState(false);
   return (
-    <div class="delivered stack tight">
-      {source
-        ? <Said text={text} />
-        : <Lazy load={loadMarkdown}>{({ Document }) => <Document text={text} />}</Lazy>}
-      <button type="button" class="link more" onClick={() => setSource(!source)}>
-        {source ? "Show it formatted" : "Show it as written"}
-      </button>
+    <div class="delivered">
+      <Lazy load={loadMarkdown}>{({ Document }) => <Document text={text} />}</Lazy>
     </div>
   );
 }
