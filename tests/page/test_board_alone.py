@@ -1,6 +1,7 @@
 """A space that is run with only a browser, and the changes that its board shows."""
 
 import json
+import os
 
 import pytest
 from playwright.sync_api import expect
@@ -107,6 +108,10 @@ def test_a_spent_invitation_leads_to_my_spaces_and_the_list_says_removed(tab, se
 
 @pytest.fixture
 def checkout(tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "Ada")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "ada@example.org")
     origin = Repo(tmp_path / "origin")
     origin.commit({"app.py": "one\ntwo\n", "old.txt": "same\n" * 9, "gone.txt": "bye\n"})
     repo = Repo(tmp_path / "checkout", origin.folder)
