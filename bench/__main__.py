@@ -28,6 +28,7 @@ TOPICS = [
     "redaction",
     "spaces",
     "page",
+    "board",
 ]
 
 

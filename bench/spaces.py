@@ -37,19 +37,19 @@ def _events(count: int) -> Iterator[Json]:
         yield {"type": kind, "id": f"{kind}{number}", "task": f"t{number:010x}"} | DEFAULTS[kind]
 
 
-async def _fill(home: Home, url: str, count: int) -> None:
+async def fill(home: Home, url: str, events: list[Json]) -> None:
     device = Device.open("human", home=home.folder, relay=url)
     await gate.submit(device, CreateSpace(name="Bench", person="Ada", claim_time="10m"))
     await gate.submit(device, AddAgent(name="Muse"))
     space = await finding.one_space(device)
     asker, worker = space.signer().actor, space.signer("Muse").actor
     log, parent = Log(space.relay, space.keys), space.position.cursor.parent
-    for seq, event in enumerate(_events(count), space.position.cursor.seq + 1):
+    for seq, event in enumerate(events, space.position.cursor.seq + 1):
         actor = asker if event["type"] in ("ask", "accept") else worker
         body = msgspec.json.encode(event)
         parent = (await log.append(actor, seq, Head(fold.KIND, parent=parent), [body])).hash
     await space.sync()
-    if len(space.state.done) < count:
+    if len(space.state.done) < len(events):
         raise click.ClickException("The fold passed over some of the events.")
     await device.aclose()
 
@@ -73,7 +73,7 @@ def measure(folder: Path) -> Iterator[Figure]:
     with Server(folder / "relay") as relay:
         homes = {count: Home(folder / str(count)) for count in (100, 1_000, 10_000)}
         for count, home in homes.items():
-            asyncio.run(_fill(home, relay.url, count))
+            asyncio.run(fill(home, relay.url, list(_events(count))))
         inbox = interleaved(
             9,
             small=partial(seconds, partial(_inbox, homes[100])),

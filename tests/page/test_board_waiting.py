@@ -186,3 +186,46 @@ def test_a_forms_fault_names_its_label(tab, ada, typed):
     problem = submit(tab, "Ask", **PACKET | {"Done when": typed}).get_by_role("alert")
     expect(problem).to_contain_text("“Done when”")
     expect(problem).not_to_contain_text("doneWhen")
+
+
+def test_the_board_by_keyboard_alone(tab, ada, bo):
+    for text in "First", "Second":
+        ada.ask("Atlas", "Muse", text)
+    for pattern in "*.key", "*.pem":
+        bo("space", "rule", "deny", "--file", pattern)
+    page = as_device(tab, bo.invitation("--device")).page
+
+    def press(target):
+        expect(target).to_be_enabled()
+        for _ in range(40):
+            if target.evaluate("each => each === document.activeElement"):
+                return page.keyboard.press("Enter")
+            page.keyboard.press("Tab")
+        raise AssertionError(f"Tab does not reach {target}")
+
+    heading = page.get_by_role("heading", level=1)
+    press(waiting(tab).first)
+    expect(heading).to_be_focused()
+    press(tab.button("Approve"))
+    expect(heading).to_be_focused()
+    press(page.get_by_role("link", name="Next for you"))
+    press(tab.button("Deny"))
+    page.keyboard.press("Tab")
+    page.keyboard.type("No time")
+    page.keyboard.press("Escape")
+    press(tab.button("Keep writing"))
+    expect(tab.field("Reason")).to_be_focused()
+    press(page.get_by_role("dialog").get_by_role("button", name="Deny"))
+    expect(heading).to_be_focused()
+    assert [each["state"] for each in ada("task", "list")["tasks"]] == ["open", "denied"]
+
+    press(page.get_by_role("link", name="← Launch"))
+    press(page.get_by_role("tab", name="Tasks"))
+    page.keyboard.press("End")
+    press(tab.button("Move rule 2 up"))
+    expect(tab.button("Undo the last change")).to_be_focused()
+    press(tab.button("Remove rule 1"))
+    press(tab.button("Remove it"))
+    expect(tab.button("Remove rule 2")).to_have_count(0)
+    expect(tab.button("Undo the last change")).to_be_focused()
+    assert [each["files"] for each in bo("space", "rule", "list")["rules"]] == [["*.key"]]
