@@ -1,13 +1,16 @@
 /** Forms in dialogs. One with something typed in it asks before it closes, and outlasts a reload. */
 
 import type { ComponentChildren } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { warnOf } from "../../client/warnings.ts";
 import { type Json, same } from "../../core/text.ts";
 import { Dialog, tell } from "../../ui/controls.tsx";
 import type { Space } from "../space.ts";
 import { Form, type Values } from "./form.tsx";
 import { keep, recall } from "./kept.ts";
+import { focusHeading } from "./place.ts";
+
+const triedIn = (keptAs: string) => `${keptAs} tried`;
 
 interface OpenerProps {
   space: Space;
@@ -33,6 +36,12 @@ export function Opener({ space, id, label, title, withdrawn, children, ...look }
     setAsking(false);
     setOpen(false);
   };
+  const begin = () => {
+    keep(triedIn(keptAs), undefined);
+    setOpen(true);
+  };
+  // A step that is taken withdraws its button, which can then not take the focus back.
+  useEffect(() => open ? () => void setTimeout(focusHeading) : undefined, [open]);
   const leave = () => {
     const dialog = inside.current?.closest("dialog");
     if (!dialog) return;
@@ -43,7 +52,7 @@ export function Opener({ space, id, label, title, withdrawn, children, ...look }
   };
   return (
     <>
-      {!withdrawn && <button type="button" onClick={() => setOpen(true)} {...look}>{label}</button>}
+      {!withdrawn && <button type="button" onClick={begin} {...look}>{label}</button>}
       {open && (
         <Dialog title={title} onClose={leave}>
           {asking && <Discarding discard={close} stay={() => setAsking(false)} />}
@@ -84,7 +93,7 @@ interface StepProps extends Omit<OpenerProps, "label" | "children"> {
 export function StepButton({ verb, event, children, ...opener }: StepProps) {
   const send = async (values: Values, keptAs: string, close: () => void) => {
     // A second try sends the same event, in case only the first one's reply was lost.
-    const triedAs = `${keptAs} tried`;
+    const triedAs = triedIn(keptAs);
     let tried = recall<{ values: Values; event: Json }>(triedAs);
     if (!tried || !same(values, tried.values)) tried = { values, event: await event(values) };
     keep(triedAs, tried);

@@ -15,6 +15,12 @@ export function usePlace<T>(space: Space, name: string, initial: T): [T, (value:
   }];
 }
 
+/** If what had the focus is gone, a task's heading takes it. */
+export function focusHeading(): void {
+  if (document.activeElement !== document.body) return;
+  document.querySelector<HTMLElement>("h1[tabindex]")?.focus();
+}
+
 /** Gives the focus back to the link that led away, marked `data-place`, at the height that it had. */
 export function useReturn(space: Space): void {
   useLayoutEffect(() => {

@@ -92,7 +92,7 @@ function OwnRules({ space }: { space: Space }) {
       keptAs={keptAs}
       saved={(made) => {
         close();
-        saved(made);
+        saved(made, old && "Undo");
       }}
     />
   );
@@ -126,6 +126,7 @@ function OwnRules({ space }: { space: Space }) {
                   ↓
                 </Button>
                 <Opener
+                  key={JSON.stringify(rule)}
                   space={space}
                   id={`rule ${JSON.stringify(rule)}`}
                   class="quiet"

@@ -1,6 +1,6 @@
 /** One task: its packet, results, checkpoints and route. */
 
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect } from "preact/hooks";
 import { Refusal } from "../../core/refusal.ts";
 import { excerpt } from "../../core/text.ts";
 import { When } from "../../ui/controls.tsx";
@@ -10,6 +10,7 @@ import type { Task } from "../core/events.ts";
 import type { Space } from "../space.ts";
 import { Packet } from "./packet.tsx";
 import { boardUrl, Failed, Tag, Titled } from "./parts.tsx";
+import { focusHeading } from "./place.ts";
 import { Checkpoint, Result, Review } from "./records.tsx";
 import { Steps } from "./steps.tsx";
 import { revealed, situation, stateOf, told } from "./words.ts";
@@ -17,12 +18,9 @@ import { revealed, situation, stateOf, told } from "./words.ts";
 export function TaskScreen({ space, id }: { space: Space; id: string }) {
   const { roster } = space;
   const task = space.task(id);
-  const heading = useRef<HTMLHeadingElement>(null);
   // The link that led here is gone, and so is a button once its step is taken.
   const mine = task?.route.filter(({ by }) => by === space.me!.name).length;
-  useEffect(() => {
-    if (document.activeElement === document.body) heading.current?.focus();
-  }, [mine, Boolean(document.querySelector("dialog"))]);
+  useEffect(focusHeading, [mine]);
   const back = <a href={boardUrl(space.seat.id)} onClick={follow}>← {roster.name}</a>;
   if (!task) {
     const refusal = new Refusal("unknown_task", `${roster.name} has no such task. Pick one there.`);
@@ -45,7 +43,7 @@ export function TaskScreen({ space, id }: { space: Space; id: string }) {
             {back}
             <Next space={space} task={task} />
           </p>
-          <h1 ref={heading} class="objective long task-title" dir="auto" tabIndex={-1}>
+          <h1 class="objective long task-title" dir="auto" tabIndex={-1}>
             {revealed(excerpt(task.packet.task, 160))}
           </h1>
           <div class="row meta" role="status">
