@@ -65,6 +65,10 @@ class Bare:
     def refs(self):
         return dict(line.split()[::-1] for line in self.git("show-ref").decode().splitlines())
 
+    def set(self, tips):
+        for ref, tip in tips.items():
+            self.git("update-ref", ref, tip)
+
     def ours(self):
         return {ref: tip for ref, tip in self.refs().items() if ref.startswith(OURS)}
 
