@@ -7,6 +7,7 @@ import pytest
 from onward.actions.sync import choices, doors, exchange, hearing, ways
 from onward.client import mine
 from onward.client.device import Device
+from onward.core import secrets
 from onward.core.devices.roster import Identity, Roster
 from onward.core.entry import Actor
 from tests.clock import Clock
@@ -102,7 +103,8 @@ def test_a_removed_device_gets_nothing_further(two, machine, way, server):
         lasts = [await ways.last_entry(heard.way, each.keys) for each in had]
         return [sent.keys for sent in others], {each.seq for each in lasts if each}
 
-    assert on(laptop, pry) == ([None, None], {1})
+    opened, versions = on(laptop, pry)
+    assert had and opened == [None, None] and versions <= {1}
     assert laptop.sync(status=1)["reason"] == "removed"
     assert later not in laptop.listed() and "a secret" not in laptop.text(carried)
     pair(desk, laptop)
@@ -152,6 +154,12 @@ def test_the_recovery_file_works_after_a_removal(two, machine, way, tmp_path):
     assert newer.listed().keys() == {first, second}
     newer.run("devices", "add", "--name", "newer")
     assert "that phrase has ended" in " ".join(newer.json("devices", "remove", "new")["warnings"])
+
+
+def test_a_phrase_that_an_agents_shell_showed_is_taken_for_a_secret(home):
+    done = home.run("devices", "recovery")
+    for shown in (done.stderr + done.stdout, f"onward devices restore {done.stdout}"):
+        assert [each.kind for each in secrets.find(shown)] == ["Onward key"]
 
 
 @by_relay

@@ -112,6 +112,18 @@ def test_two_that_wrote_offline_lose_nothing_and_the_user_chooses(two):
     assert "chosen" in desk.json("resume", "--dry-run")["briefing"]
 
 
+@by_relay
+def test_resume_names_the_other_devices_separate_work_and_a_relay_can_be_dropped(two):
+    desk, laptop = two
+    older = laptop.note("Axle")
+    desk.note("Wheels")
+    laptop.sync()
+    done = desk.run("resume", "--dry-run")
+    assert "Wheels" in done.stdout and f"For that: onward resume {older}" in done.stderr
+    desk.sync("--no-relay")
+    assert desk.sync(status=1)["reason"] == "no_way"
+
+
 @by_git
 def test_two_that_both_notice_before_either_has_sent_agree(two, bare):
     desk, laptop = two

@@ -165,6 +165,7 @@ class ChooseWays(_OfDevices, kw_only=True):
     remote: str | None = None
     no_git: bool = False
     relay: str | None = None
+    no_relay: bool = False
     auto: bool | None = None
 
     async def perform(self, device: Device, nonce: bytes) -> Json:
@@ -180,7 +181,8 @@ class ChooseWays(_OfDevices, kw_only=True):
             return replace(
                 own,
                 clones=clones | {place: clone} if clone else clones,
-                relay=relay or own.relay,
+                relay="" if self.no_relay else relay or own.relay,
+                no_relay=self.no_relay or (own.no_relay and not relay),
                 auto=own.auto if self.auto is None else self.auto,
             )
 
@@ -252,7 +254,9 @@ def _prepared(device: Device, name: str) -> Own:
         if not mine.own(keyring):
             keyring.put(mine.KIND, "own", fresh)
             keyring.put(mine.KIND, "roster", Roster(cards=(card,)))
-    own = mine.change_own(keyring, lambda o: replace(o, relay=o.relay or device.chosen_relay or ""))
+    own = paired(device)
+    if (relay := device.chosen_relay) and not (own.relay or own.no_relay):
+        own = mine.change_own(keyring, lambda own: replace(own, relay=relay))
     key = exchange.me_of(own).key
     if not mine.roster(keyring).has(key):
         raise exchange.removed()
@@ -284,7 +288,7 @@ async def _enter(
         else:
             own = replace(old or Own(""), seed=os.urandom(32).hex())
         own = replace(own, door=door.seed.hex(), restored=restored, admitted=False)
-        own = replace(own, relay=relay or own.relay)
+        own = replace(own, relay=relay or own.relay, no_relay=own.no_relay and not relay)
         _store(device, own, others.adding([_new_card(device, own, name, door.public)]))
     try:
         warnings = await _exchanged(device)

@@ -19,13 +19,15 @@ async def fetch(device: Device, seconds: float, project: Path | None = None) -> 
     if not (keyring.on_disk and (own := mine.own(keyring))):
         return
     from onward.actions.sync import choices, exchange  # a device that is alone never loads them
+    from onward.checkout.git import Git
     from onward.checkout.projects import place_of
 
     roster, ways = mine.roster(keyring), choices.chosen(device, own)
     if not roster.has(exchange.me_of(own).key):
         return
+    is_clone = project and Git.find(project)
     has_way = None in ways.values() or (project and place_of(project) in own.clones)
-    if project and not has_way and (roster.present[1:] or own.restored):
+    if is_clone and not has_way and (roster.present[1:] or own.restored):
         device.warn(
             "Work from your other devices has no way to this project yet. To use its git remote, "
             "run `onward sync --git` here."

@@ -12,12 +12,11 @@ from msgspec.structs import replace
 
 from onward.actions.action import OnHandoff, Plan
 from onward.checkout.projects import place_of
-from onward.client import outlines
+from onward.client import mine, outlines
 from onward.client.device import Device
 from onward.client.handoffs import KIND, Reader, Snapshot, attachment_hashes, reading
 from onward.client.known import owner_token, reference_of, remember
 from onward.client.log import Log, Written
-from onward.client.relays import LOCAL_ONLY
 from onward.core.diff import Change, changes_between, in_brief
 from onward.core.entry import Entry, Head, fingerprint, sha256
 from onward.core.keys import Keys
@@ -108,7 +107,7 @@ class Create(Plan, kw_only=True):
             [first] = [found.entry async for found in log.walk(1, 1)]
             written = Written(1, first.hash, log.info)
         _remember(device, link, written, self.state, place=_place(device))
-        warnings = [LOCAL_ONLY] if is_loopback(url) else []
+        warnings = [mine.local_only(device.keyring)] if is_loopback(url) else []
         if written.info.ttl != ttl:
             warnings.append("This relay keeps handoffs for less time than was asked.")
         return link, receipt_of("created", link, written, url=link.url, warnings=tuple(warnings))
@@ -221,12 +220,12 @@ class Contribute(OnHandoff, kw_only=True):
         if not self.rebase:
             advice = "or set rebase, which goes through if your changes touch none of these"
             raise self._stale(current, theirs, advice)
-        mine = apply_operations(base.state, self.operations)
-        if clashes := [each for each in theirs if (each["section"], each["id"]) in mine.touched]:
+        ours = apply_operations(base.state, self.operations)
+        if clashes := [each for each in theirs if (each["section"], each["id"]) in ours.touched]:
             conflicts = [in_brief(each) for each in clashes]
             advice = "because your changes touch what is listed in conflicts"
             raise self._stale(current, theirs, advice, conflicts=conflicts)
-        return mine.operations
+        return ours.operations
 
     def _stale(self, current: Snapshot, theirs: list[Change], advice: str, **more: Any) -> Refusal:
         seq = current.entry.seq
@@ -275,6 +274,7 @@ class Retain(OnHandoff, kw_only=True):
             info = await reader.log.relay.retain(reader.link.keys.id, token, ttl)
         remember(device.keyring, reader.link, expires_at=info.expires_at)
         reference, expires_at = reference_of(reader.link), expiry(info.expires_at)
+        mine.note_retention(device.keyring, reference, info.ttl)
         return Receipt(status="done", reference=reference, expires_at=expires_at).as_result()
 
 

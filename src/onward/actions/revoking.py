@@ -130,6 +130,7 @@ def _address(link: Link) -> str:
 def _drop(keyring: Keyring, link: Link, why: str) -> None:
     with keyring.transaction():
         keyring.delete("handoff", reference_of(link))
+        keyring.delete(mine.TTLS, reference_of(link))
         index.drop(keyring, reference_of(link))
         index.erase(keyring)
         receipts.drop_keys(keyring, _address(link), why)

@@ -113,6 +113,7 @@ class Rotate(OnHandoff, kw_only=True):
             facts = known.facts_of(last.state, last.entry)
             if before := known.recall(device.keyring, old):
                 facts |= {"place": before.place, "copied": before.copied}
+                facts["repository"] = before.repository
             remember_written(device, new, written, **facts)
             rotation = replace(rotation, reference=known.reference_of(new))
             device.keyring.put(_KIND, known.reference_of(old), rotation)

@@ -20,7 +20,7 @@ from onward.client import known, mine, outlines
 from onward.client.device import Device
 from onward.client.listing import Project, rivals
 from onward.core.refusal import Refusal
-from onward.core.spans import ago
+from onward.core.spans import DAY, ago
 from onward.core.state import title_of
 from onward.core.text import excerpt
 
@@ -105,6 +105,18 @@ def recent_work(
         if work.session not in seen and work.reference not in seen:
             yield work
         seen.update(work.sessions, filter(None, [work.reference]))
+
+
+def beside(device: Device, folder: Path, work: Work) -> Work | None:
+    """The latest that another of my devices left unfinished that day, unless `work` has it."""
+    if not mine.own(device.keyring):
+        return None
+    finder = _Finder(device, [])
+    found = (finder.in_handoff(each) for each in finder.of(folder) if each != work.reference)
+    others = (each for each in found if each.paired and each.device != work.device)
+    apart = [each for each in others if each.session not in work.sessions]
+    latest = max(apart, key=lambda each: each.updated, default=None)
+    return latest if latest and latest.unfinished and work.updated - latest.updated < DAY else None
 
 
 class _Finder:

@@ -36,6 +36,16 @@ def repositories_of(git: Git) -> set[str]:
         return set()
 
 
+def repository_at(place: str) -> str:
+    """The one that the clone at this place was made from, if it is still there."""
+    if Path(place).name != ".git" or not Path(place).exists():
+        return ""
+    with contextlib.suppress(Refusal):
+        remotes = remotes_of(Git(Path(place).parent))
+        return repository_of(remotes.get("origin") or min(remotes.values(), default=""))
+    return ""
+
+
 def is_hosted(repository: str) -> bool:
     """Whether the name means the same on every machine, as a folder's does not."""
     return bool(repository) and not repository.startswith(("/", ".", "~"))

@@ -105,7 +105,7 @@ async def remove(device: Device, name: str) -> Output:
     held = made["stillHeld"]
     say(f"{made['removed']} is removed.", *made["warnings"])
     if held:
-        say(f"It may hold the links of {counted(len(held), 'handoff')}, and what they say so far.")
+        say(f"Its holder may have the links of {counted(len(held), 'handoff')}, and their text.")
     if any(each["live"] for each in held):
         say(
             "It can still read, change and revoke those on a relay, until you `onward rotate` each."
@@ -135,7 +135,7 @@ async def recovery(device: Device, output: str | None) -> Output:
     else:
         made = await gate.submit(device, MakeRecovery())
     say(
-        "Keep this away from your devices, and private: it opens all that they sync from now on.",
+        "Keep this phrase private, and off your devices: it opens all that they sync from now on.",
         f"To restore, you also need the relay's address: {made['relay']}" if made["relay"] else "",
         "The earlier phrase opens nothing further." if made["replaced"] else "",
         *made["warnings"],

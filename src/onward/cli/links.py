@@ -10,10 +10,9 @@ from onward.actions.revoking import Forget
 from onward.actions.rotating import Rotate
 from onward.cli.device import link_argument, on_device, written
 from onward.cli.output import Output, say, wants_json
-from onward.client import handoffs
+from onward.client import handoffs, mine
 from onward.client.device import Device
 from onward.client.listing import listing
-from onward.client.relays import LOCAL_ONLY
 from onward.core.links import is_loopback
 from onward.core.render import UNTRUSTED
 from onward.core.results import Listed
@@ -60,7 +59,7 @@ async def link(device: Device, link: str, view: bool) -> Output:
     shared = await handoffs.link_to(device, link, view)
     say("This link can edit." if shared.access == "edit" else "This link can only view.")
     if is_loopback(shared.relay):
-        say(LOCAL_ONLY)
+        say(mine.local_only(device.keyring))
     return Output({"url": shared.url, "access": shared.access}, shared.url)
 
 

@@ -14,7 +14,7 @@ from onward.actions import captures, fetching
 from onward.agents import STARTABLE, briefings
 from onward.agents.briefings import Start
 from onward.agents.program import TerminalProgram
-from onward.agents.work import Work, recent_work
+from onward.agents.work import Work, beside, recent_work
 from onward.capture import transcripts
 from onward.capture.agents import AGENTS
 from onward.capture.resume_prompt import briefed_now
@@ -160,6 +160,8 @@ def _newest(device: Device, folder: Path) -> Work:
     if newest.rival:
         return _either(newest, newest.rival)
     say(f"This project's newest work is {newest.described}.")
+    if other := beside(device, folder, newest):
+        say(f"It does not include {other.described}. For that: onward resume {other.reference}")
     return newest
 
 

@@ -26,6 +26,7 @@ from onward.core.text import counted
 )
 @click.option("--no-git", is_flag=True, help="Stop using this project's remote.")
 @click.option("--relay", metavar="URL", help="From now on, carry all handoffs through this relay.")
+@click.option("--no-relay", is_flag=True, help="Stop using a relay for this.")
 @click.option(
     "--auto/--no-auto",
     default=None,
@@ -33,14 +34,21 @@ from onward.core.text import counted
 )
 @on_device
 async def sync(
-    device: Device, remote: str | None, no_git: bool, relay: str | None, auto: bool | None
+    device: Device,
+    remote: str | None,
+    no_git: bool,
+    relay: str | None,
+    no_relay: bool,
+    auto: bool | None,
 ) -> Output:
     """Exchange handoffs and spaces with your other devices now, by every way that you chose."""
-    if no_git and remote is not None:
-        raise click.UsageError("Give --git or --no-git, not both.")
-    if no_git or (remote, relay, auto) != (None, None, None):
+    if (no_git and remote is not None) or (no_relay and relay):
+        raise click.UsageError("Choose a way or stop using it, not both.")
+    if no_git or no_relay or (remote, relay, auto) != (None, None, None):
         folder = str(Path.cwd())
-        choice = ChooseWays(folder=folder, remote=remote, no_git=no_git, relay=relay, auto=auto)
+        choice = ChooseWays(
+            folder=folder, remote=remote, no_git=no_git, relay=relay, no_relay=no_relay, auto=auto
+        )
         chosen = await gate.submit(device, choice)
         _tell_of(choice, chosen["remote"])
         if remote is None and not relay:
@@ -73,6 +81,8 @@ def _tell_of(choice: ChooseWays, remote: str) -> None:
         )
     if choice.no_git:
         say("This project's remote is no longer used. What was sent stays there, encrypted.")
+    if choice.no_relay:
+        say("No relay carries your devices' work now. What was sent stays there, encrypted.")
     if choice.auto:
         say("What `onward setup --auto` saves is now sent to your devices in the background.")
     elif choice.auto is not None:

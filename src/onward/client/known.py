@@ -29,6 +29,7 @@ class Known(msgspec.Struct, frozen=True, rename="camel"):
     copied: bool = False  # put on its relay by `onward copy`
     outline: Outline = Outline()
     place: str = ""  # of the project in which this device made it
+    repository: str = ""  # of the project in which another of my devices made it
     log_id: str = ""  # deriving it is most of what a listing would cost
     indexed: bool = False  # its words are in the index
 

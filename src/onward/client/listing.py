@@ -100,7 +100,9 @@ class Project:
         ours, unsure = set[str](), dict[str, Known]()
         for reference, each in saved.items():
             outline = each.outline
-            if outline.repository in self.remotes or outline.session in sessions:
+            if (
+                outline.repository or each.repository
+            ) in self.remotes or outline.session in sessions:
                 ours.add(reference)
             elif not (self.is_hosted and projects.is_hosted(outline.repository)):
                 unsure[reference] = each
@@ -165,7 +167,8 @@ def _facts(known: Known, signers: Signers) -> dict[str, str]:
     outline = known.outline
     if not outline.time:
         return {}
-    project = (outline.repository or known.place.removesuffix(".git")).replace("\\", "/")
+    project = outline.repository or known.repository or known.place.removesuffix(".git")
+    project = project.replace("\\", "/")
     writer = mine.writer(outline, signers)
     return {
         "project": excerpt(project.rstrip("/").rpartition("/")[2], 60),

@@ -9,6 +9,7 @@ import msgspec
 from onward.client.device import Device
 from onward.client.keyring import Keyring
 from onward.client.outlines import Outline
+from onward.client.relays import LOCAL_ONLY
 from onward.core.entry import Entry, fingerprint, newer_format
 from onward.core.results import Version, version_of
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from onward.core.devices.roster import Roster
 
 KIND = "devices"
-ENDS, FORGOTTEN = "devices/end", "devices/forgotten"
+ENDS, FORGOTTEN, TTLS = "devices/end", "devices/forgotten", "devices/ttl"
 
 _VERSION = 1
 _MOVED = "moved"
@@ -42,6 +43,7 @@ class Own(msgspec.Struct, frozen=True, rename="camel"):
     restored: bool = False
     admitted: bool = False
     relay: str = ""
+    no_relay: bool = False
     clones: dict[str, Clone] = {}
     auto: bool = False
     version: int = _VERSION
@@ -131,6 +133,16 @@ def writer(outline: Outline, mine: dict[str, Signer]) -> Signer | None:
     return signer
 
 
+def local_only(keyring: Keyring) -> str:
+    """What to say of a link on the embedded relay."""
+    if not (keyring.on_disk and keyring.get(KIND, "own")):
+        return LOCAL_ONLY
+    return (
+        "This link works on this machine, and on your other devices once `onward sync` has sent "
+        "it. For anyone else, use `onward copy` or `onward pack`."
+    )
+
+
 def note_end(keyring: Keyring, reference: str, last: str) -> None:
     """A handoff is revoked, and `last` was the hash of its last version."""
     if keyring.on_disk and keyring.get(KIND, "own"):
@@ -144,6 +156,12 @@ def note_forgotten(keyring: Keyring, reference: str) -> None:
     if keyring.on_disk and keyring.get(KIND, "own"):
         keyring.put(FORGOTTEN, reference, True)
         keyring.trim(FORGOTTEN, _KEPT)
+
+
+def note_retention(keyring: Keyring, reference: str, ttl: int | None) -> None:
+    """The handoff may expire here before the others have heard of it."""
+    if keyring.on_disk and keyring.get(KIND, "own"):
+        keyring.put(TTLS, reference, [ttl, int(time.time() * 1000)])
 
 
 class Moved(msgspec.Struct, frozen=True):

@@ -55,6 +55,8 @@ _MORE_LINES = rf"{_BASE64}*+(?:{_GAP}(?:{_BASE64}|\\+/){{16,}}+)*+"
 _ARMOUR = r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 _SLASHES = r":(?:\\{0,7}/){2}"
 _URL_STARTS = ("://", ":\\")
+_SPOKEN = "(?:[bdfghjklmnprstvz][aiou]){2}[bdfghjklmnprstvz]"
+_RECOVERY_PHRASE = rf"{START}((?:{_SPOKEN}[ -]){{8}}{_SPOKEN})(?![a-z])"
 _IN_OPTION = "(?:{})".format("|".join(f"(?<=--[a-z-]{{{count}}})" for count in range(21)))
 
 
@@ -100,6 +102,9 @@ RULES = (
     # A link's secret, in the link or alone. 32 bytes of base32 end in `a` or `q`.
     Rule("Onward key", (), rf"{START}([evo][a-z2-7]{{51}}[aq])(?![A-Za-z0-9])", "", 53),
     Rule("Onward key", ("/h/",), r"/h/[a-z2-7]{26}[^\s#]{0,200}?(?:#|%23)([evo][a-z2-7]{20,})"),
+    # A recovery phrase has no prefix, so it is looked for beside the commands that use it.
+    Rule("Onward key", (), _RECOVERY_PHRASE, "", needs="phrase"),
+    Rule("Onward key", (), _RECOVERY_PHRASE, "", needs="devices restore"),
     _prefixed("API key", "sk-", r"(?!ecdsa-|ssh-)[\w-]{20,}", RANDOM),
     _prefixed("Stripe key", "sk_live_ sk_test_ rk_live_ rk_test_ whsec_", r"\w{16,}"),
     _prefixed("GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_", r"[A-Za-z0-9]{30,}"),

@@ -31,7 +31,7 @@ def last_visit(keyring: Keyring, name: str) -> Visit:
 
 def chosen(device: Device, own: Own) -> dict[str, Clone | None]:
     """By name. The relay has no clone."""
-    relay = own.relay or device.chosen_relay
+    relay = not own.no_relay and (own.relay or device.chosen_relay)
     clones = {
         f"git {place} {clone.repository}": clone
         for place, clone in own.clones.items()

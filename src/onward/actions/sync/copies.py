@@ -8,14 +8,13 @@ from onward.client import deferred, known
 from onward.client.device import Device
 from onward.client.handoffs import Reader, Whole, up_to_date
 from onward.client.log import Log, Written
+from onward.client.mine import TTLS
 from onward.client.packs import access_of
 from onward.core.entry import Entry
 from onward.core.links import Link
 from onward.core.refusal import Refusal
 from onward.relay.service import Service
 from onward.relay.sqlite.store import SqliteStore
-
-TTLS = "devices/ttl"
 
 
 class Retention(NamedTuple):
@@ -116,7 +115,7 @@ class Copy:
             access = access_of(keys, wholes[0].entry)
             # What it saw of an earlier history would make this one look rewritten.
             if before := known.recall(keyring, self.link):
-                facts["place"] = before.place
+                facts |= {"place": before.place, "repository": before.repository}
                 keyring.delete("handoff", self.reference)
         timed = [(each.entry.seq, each.entry.time, each.sealed) for each in wholes]
         info = await self._service.adopt(keys.id, access, ttl, timed)

@@ -128,6 +128,8 @@ class _Round:
             why = Refusal("timeout", "It took too long. `onward sync` waits for it.")
         except Refusal as refusal:
             why = refusal
+        except OSError as error:
+            why = Refusal("file_error", f"{error.filename or 'A file'}: {error.strerror or error}.")
         self._report.failed[name] = why
         self._heard.pop(name, None)
 
@@ -217,7 +219,9 @@ class _Round:
         if lists:
             items = [item for found in lists.values() for item in found.handoffs]
             self._note_shared({known.reference_of(item.link) for item in items})
-            is_whole = await taking.Taker(self._device, heard.way, self._report).take(items)
+            taker = taking.Taker(self._device, heard.way, self._report)
+            is_whole = await taker.take(items)
+            heard.broken = taker.broken
             for key, found in lists.items():
                 self._report.notes += await seats.take(self._device, key, found.spaces)
                 if is_whole and (entry := heard.sent[key].list_entry):

@@ -58,5 +58,5 @@ async def set_apart(
         anew.append(whole._replace(entry=entry, sealed=sealed))
     await apart.add(anew, retention.ttl)
     if before := known.recall(device.keyring, copy.link):
-        known.remember(device.keyring, apart.link, place=before.place)
+        known.remember(device.keyring, apart.link, place=before.place, repository=before.repository)
     return apart

@@ -55,10 +55,13 @@ class GitWay:
         if wanted := {
             ref: refs[ref] for ref in names if ref in refs and refs[ref] != tips.get(ref)
         }:
+            held = [tips[ref] for ref in wanted if ref in tips]
             try:
-                await self._remote.fetch(wanted, [tips[ref] for ref in wanted if ref in tips])
+                await self._remote.fetch(wanted, held)
             except Refusal as refusal:
-                raise await self._explained(refusal, wanted) from None
+                why = await self._explained(refusal, wanted)
+                # The cache may have been at fault, and is gone now.
+                raise Refusal("conflict" if held else why.reason, why.message) from None
             self._keep(wanted)
 
     async def missing(self, logs: Sequence[Keys]) -> set[str]:

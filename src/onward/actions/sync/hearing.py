@@ -66,6 +66,7 @@ class Heard:
     sent: dict[str, Sent] = field(default_factory=dict)
     doors: dict[str, Door] = field(default_factory=dict)
     unreadable: dict[str, str] = field(default_factory=dict)
+    broken: set[str] = field(default_factory=set)
 
     async def read(self, cards: Iterable[Card]) -> None:
         new = {card.key: card for card in cards if card.key not in self.asked}

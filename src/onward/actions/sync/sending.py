@@ -1,5 +1,6 @@
 """Putting this device's list, and the parcels that it names, on one way."""
 
+import functools
 import os
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from onward.actions.sync.copies import Copy
 from onward.actions.sync.hearing import Heard
 from onward.actions.sync.taking import ends_known
 from onward.actions.sync.ways import last_entry, write
+from onward.checkout import projects
 from onward.client import known, mine
 from onward.client.device import Device
 from onward.client.listing import Project
@@ -56,6 +58,7 @@ class Sender:
             handoffs=tuple(items[reference] for reference in sorted(items)),
             ends=tuple(ends_known(keyring).values()),
             spaces=seats.offered(self._device),
+            broken=tuple(sorted(self._heard.broken)),
         )
         salt = await self._publish(new)
         await self._use_doors()
@@ -94,16 +97,18 @@ class Sender:
             live = {ref: each for ref, each in live.items() if ref in ours or ref in there}
         named = [p for each in (old, *others) for i in each.values() for p in i.parcels if p.salt]
         missing = await self._way.missing([parcel.keys for parcel in named])
+        missing.update(self._heard.broken, *(each.broken for each in self._others()))
 
         def made(items: dict[str, Item], reference: str) -> list[Parcel]:
             found = items[reference].parcels if reference in items else ()
             return [each for each in found if each.salt and each.keys.id not in missing]
 
-        items = {}
+        items, repository_at = {}, functools.cache(projects.repository_at)
         for reference, seen in live.items():
             link = seen.link
             secret = keyring.get("owner", seen.log_id or link.keys.id) or seen.secret
-            item = Item(relay=seen.relay, secret=secret, title=seen.title)
+            repository = seen.repository or repository_at(seen.place)
+            item = Item(relay=seen.relay, secret=secret, title=seen.title, repository=repository)
             copy = await Copy.open(self._device, link) if seen.relay == EMBEDDED_RELAY else None
             if copy and copy.revoked:
                 mine.note_end(keyring, reference, seen.hash)

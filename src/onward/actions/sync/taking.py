@@ -60,6 +60,7 @@ class Taker:
         self._device, self._keyring, self._way, self._changes = device, device.keyring, way, changes
         self._place = place_of(way.clone) if way.clone else ""
         self._failed: dict[str, tuple[Item, str]] = {}
+        self.broken: set[str] = set()
 
     async def take(self, offered: list[Item]) -> bool:
         """False if some are left for another time."""
@@ -72,7 +73,11 @@ class Taker:
             except Refusal as refusal:
                 if refusal.reason not in (*UNREADABLE, "log_full", "not_found"):
                     raise
-                self._failed.setdefault(known.reference_of(item.link), (item, refusal.message))
+                why = refusal.message
+                if refusal.reason in ("tampered", "not_found") and item.parcels:
+                    self.broken.add(item.parcels[0].keys.id)
+                    why = "It is damaged or missing there. Sync here, then on the other, then here."
+                self._failed.setdefault(known.reference_of(item.link), (item, why))
         linked = iter([item for item in items if not item.carried])
         away: set[str] = set()
 
@@ -95,10 +100,22 @@ class Taker:
         reference, keyring = known.reference_of(item.link), self._keyring
         if not is_sound or keyring.get(mine.ENDS, reference):
             return False
-        if keyring.get(mine.FORGOTTEN, reference) and not keyring.get("handoff", reference):
+        seen = known.recall(keyring, item.link)
+        if self._is_as_known(item, seen) if seen else keyring.get(mine.FORGOTTEN, reference):
             return False
         # A relay knows better than the sender whether someone has renewed it.
         return not (item.carried and (item.expires_at or 1 << 62) <= time.time() * 1000)
+
+    def _is_as_known(self, item: Item, seen: known.Known) -> bool:
+        """Most of a list is, and that must not cost a look at each handoff."""
+        keys = item.link.keys
+        if keys.level == "owner" and not self._keyring.get("owner", keys.id):
+            return False
+        # A link that was only read is known, and may still have no copy here.
+        if item.carried and not self._keyring.get(mine.TTLS, known.reference_of(item.link)):
+            return False
+        is_same = (seen.hash, seen.expires_at) == (item.hash, item.expires_at)
+        return is_same and not seen.gone and (seen.access == "edit" or keys.level == "view")
 
     async def _lacking(self, items: list[Item]) -> list[Parcel]:
         found = []
@@ -164,8 +181,13 @@ class Taker:
         """Its secret, which may be stronger than this device's, and its project."""
         link, keyring = item.link, self._keyring
         seen = known.recall(keyring, link)
-        place = {} if seen and seen.place else {"place": self._place}
-        known.remember(keyring, link, **place, **({} if seen else {"title": item.title[:300]}))
+        facts = {
+            "place": self._place,
+            "repository": item.repository[:300],
+            "title": item.title[:300],
+        }
+        lacking = {name: fact for name, fact in facts.items() if not getattr(seen, name, "")}
+        known.remember(keyring, link, **lacking)
         if link.keys.level == "owner" and not keyring.get("owner", link.keys.id):
             keyring.put("owner", link.keys.id, link.keys.text)
 

@@ -1,5 +1,6 @@
 """What a device sends: a pointer that only my devices can follow, and the list that it leads to."""
 
+from functools import cached_property
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -35,7 +36,7 @@ class Pointer(Record, frozen=True, kw_only=True):
     ended: tuple[Hex, ...] = ()
 
 
-class Parcel(Record, frozen=True, kw_only=True):
+class Parcel(Record, frozen=True, kw_only=True, dict=True):
     """A log that holds a handoff's first `version` versions, sealed once more.
 
     Its maker derives it from `salt`, and adds to it only while `terms` and `ttl` are the same. In
@@ -49,14 +50,15 @@ class Parcel(Record, frozen=True, kw_only=True):
     terms: str = ""
     ttl: int | None = None
 
-    @property
+    @cached_property
     def keys(self) -> Keys:
         return Keys.from_text(self.secret)
 
 
-class Item(Record, frozen=True, kw_only=True):
+class Item(Record, frozen=True, kw_only=True, dict=True):
     """A handoff, with the strongest secret that the sender has.
 
+    `repository` names the project in which it was made, since a note's state does not.
     One that is `carried` lives on each device's embedded relay. Its `ttl` was chosen at `ttl_time`,
     and the first of its `parcels` has all its versions.
     """
@@ -64,6 +66,7 @@ class Item(Record, frozen=True, kw_only=True):
     relay: str
     secret: Secret
     title: str = ""
+    repository: str = ""
     version: int = 0
     hash: str = ""
     expires_at: Time | None = None
@@ -72,7 +75,7 @@ class Item(Record, frozen=True, kw_only=True):
     ttl_time: Time = 0
     parcels: tuple[Parcel, ...] = ()
 
-    @property
+    @cached_property
     def link(self) -> Link:
         return Link(EMBEDDED_RELAY if self.carried else self.relay, Keys.from_text(self.secret))
 
@@ -98,11 +101,14 @@ class Membership(Record, frozen=True, kw_only=True):
 
 
 class List(Record, frozen=True, kw_only=True):
+    """`broken` are the ids of parcels that did not open, for their makers to send anew."""
+
     format: int
     roster: Roster
     handoffs: tuple[Item, ...] = ()
     ends: tuple[End, ...] = ()
     spaces: tuple[Membership, ...] = ()
+    broken: tuple[str, ...] = ()
 
 
 class DoorEntry(Record, frozen=True, kw_only=True):
