@@ -2,7 +2,7 @@
 
 import "../ui/loaded.ts";
 import type { ComponentChildren } from "preact";
-import { useId, useState } from "preact/hooks";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { DEFAULT_MINUTES } from "spec/constants/page.ts";
 import type { Snapshot } from "../client/handoffs.ts";
 import { relay } from "../client/relay.ts";
@@ -75,10 +75,13 @@ export function Maker({ text, children }: { text: Text; children: ComponentChild
 
 function Shown({ made, onDone }: { made: Made; onDone(): void }) {
   const [refusal, setRefusal] = useState<Refusal | null>(null);
+  // The button that had the focus is gone.
+  const code = useRef<HTMLOutputElement>(null);
+  useLayoutEffect(() => code.current!.focus(), []);
   const remove = () => revokeMade(made).then(onDone, (error) => setRefusal(asRefusal(error)));
   return (
     <>
-      <output class="one-shot" aria-label="The code" translate={false}>
+      <output ref={code} tabIndex={-1} class="one-shot" aria-label="The code" translate={false}>
         {spelled(made.code)}
       </output>
       <p class="copyable">{made.url}</p>

@@ -44,7 +44,7 @@ export function Handoffs() {
         <input
           type="search"
           aria-label="Search these handoffs"
-          placeholder="Search by any word, project or branch"
+          placeholder="Search their words"
           spellcheck={false}
           value={query.value}
           onInput={(event) => query.value = event.currentTarget.value}

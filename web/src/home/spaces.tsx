@@ -9,7 +9,10 @@ export function Spaces() {
   if (!mySeats.value.length) return null;
   return (
     <section class="card stack tight" aria-label="Your spaces">
-      <h2>Your spaces</h2>
+      <div class="row spread">
+        <h2>Your spaces</h2>
+        <a class="button quiet" href={`${relay.url}/s`} onClick={follow}>Manage</a>
+      </div>
       <ul class="items listing">
         {mySeats.value.map(({ id, name, person, removed }) => (
           <li key={id}>

@@ -44,7 +44,7 @@ export function AgentPanel() {
           maxLength={80}
           placeholder="Browser user"
           defaultValue={settings.value.name}
-          onChange={(event) =>
+          onInput={(event) =>
             changeSettings({ name: event.currentTarget.value.trim().toWellFormed() })}
         />
       </label>

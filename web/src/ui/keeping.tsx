@@ -40,7 +40,7 @@ export function Keeping() {
       </summary>
       <div class="stack tight">
         <p>
-          It has not agreed to keep this page's storage. Safari erases it after seven days of use
+          It has not agreed to keep this page's storage. Safari may erase it after seven days of use
           without a visit here, and any browser may when its disk is full.
         </p>
         <p>

@@ -73,10 +73,10 @@ export function Rotation({ workspace, onClose }: { workspace: Workspace; onClose
       </small>
       {refusal && <Problem refusal={refusal} />}
       {refusal?.reason === "unauthorized" && <CreateToken />}
+      <small class="saving" role="status">
+        {busy && "Copying the versions. Keep this tab open."}
+      </small>
       <div class="row end">
-        <small class="grow" role="status">
-          {busy && "Copying the versions. Keep this tab open."}
-        </small>
         {!busy && <button type="button" onClick={onClose}>Cancel</button>}
         <Button class="destructive" action={replace}>Replace for good</Button>
       </div>
