@@ -41,7 +41,7 @@ export function HomeScreen() {
         <Box />
         {hasOwnKeys && <Keeping />}
         <Handoffs />
-        <Spaces />
+        {mySeats.value.length > 0 && <Spaces />}
         <LiveCodes />
         <div class="card stack tight">
           <h2>Say to your agent</h2>
@@ -51,6 +51,7 @@ export function HomeScreen() {
             <CopyButton text={request}>Copy</CopyButton>
           </div>
         </div>
+        {!mySeats.value.length && <Spaces />}
         <OtherWays />
       </div>
       <NewHandoff />

@@ -52,11 +52,7 @@ export const FEATURES: Feature[] = [
   {
     pattern: /^\/s(?:[/?#]|$)/,
     load: () => import("../spaces/ui/screen.tsx"),
-    link: {
-      path: "/s/new",
-      title: "Create a space",
-      about: "A team's handoffs and delegated tasks.",
-    },
+    link: { path: "/s", title: "Spaces", about: "A team's handoffs and delegated tasks." },
   },
 ];
 

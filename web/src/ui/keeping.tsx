@@ -7,7 +7,7 @@ import type { Seat } from "../spaces/storage.ts";
 import { Button, Icon, tell } from "./controls.tsx";
 
 // Not the shelf of spaces/storage.ts, which would bring the whole fold into the first load.
-const seats = new Shelf<Seat & { removed?: true }>("space").live();
+const seats = new Shelf<Seat>("space").live();
 export const mySeats = computed(() => seats.value?.filter(({ pending }) => !pending) ?? []);
 
 /** Null until the browser has been asked. */
