@@ -71,7 +71,7 @@ class AnyRelay:
 
     async def holding(self, link: Link) -> Relay:
         if is_loopback(link.relay) and self._database.exists():
-            embedded = await self.embedded()
+            embedded = await self._readable()
             try:
                 await embedded.read(link.keys.id, link.keys.token("view"), Range())
             except Refusal as refusal:
@@ -80,6 +80,16 @@ class AnyRelay:
             else:
                 return embedded
         return self.remote(link.relay)
+
+    async def _readable(self) -> Relay:
+        try:
+            return await self.embedded()
+        except Refusal as refusal:
+            if refusal.reason != "unavailable":
+                raise
+            from onward.relay.sqlite.frozen import FrozenRelay
+
+            return FrozenRelay(self._database, refusal)
 
     async def aclose(self) -> None:
         for relay in filter(None, [self._embedded, *self._remote.values()]):
