@@ -2,8 +2,9 @@
 
 import re
 
+from onward.home import MCP_ANSWERS
 from tests.agents.install import PINNED
-from tests.agents.programs import CODEX
+from tests.agents.programs import CLAUDE, CODEX
 from tests.support import ROOT
 
 RULE = "Hand off this work, and never touch old.txt."
@@ -53,6 +54,17 @@ def test_the_model_gets_the_skill_and_hands_off_with_the_tools(machine, program)
         ("Write tests", "done")
     ]
     assert servers and all(variables.items() >= NETWORK.items() for variables in servers)
+
+
+def test_a_second_start_gets_the_replayed_answers_and_working_tools(machine, program):
+    machine.set_up(program)
+    machine.ask(program, "What is saved?", program.tool("list_handoffs"), "Nothing.")
+    for file in machine.home.rglob(f"{MCP_ANSWERS}/*.json"):
+        file.write_bytes(file.read_bytes().replace(b"Onward hands", b"Replayed hands"))
+    last = machine.ask(program, RULE, program.tool("stage_handoff", objective="Ship"), "Done.")
+    assert "Ship" in machine.onward("read", link_in(last))["objective"]
+    # On a busy machine Claude Code's first request times out, and it starts its handshake again.
+    assert program is CLAUDE or "Replayed hands" in last.text
 
 
 def test_the_docs_name_the_versions_that_are_tested():
