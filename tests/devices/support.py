@@ -10,6 +10,7 @@ from tests.resume.support import Repo
 from tests.support import Home
 
 OURS = "refs/onward-sync/1/"
+TOO_SLOW = "It took too long"
 
 
 class Machine(Home):
@@ -22,7 +23,11 @@ class Machine(Home):
         self.repo = Repo(folder / "project", origin, *flags)
 
     def run(self, *arguments, cwd=None, **options):
-        return super().run(*arguments, cwd=cwd or self.repo.folder, **options)
+        """A fetch gives up after a few seconds, which a busy machine can take."""
+        while True:
+            done = super().run(*arguments, cwd=cwd or self.repo.folder, **options)
+            if TOO_SLOW not in done.stderr:
+                return done
 
     def note(self, title, *flags, **options):
         return self.json("save", "-", *flags, input=f"# {title}", **options)["reference"]

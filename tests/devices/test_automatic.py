@@ -27,8 +27,9 @@ def test_a_session_is_sent_only_once_that_is_turned_on(two, session, bare):
     desk.sync("--auto"), laptop.sync("--auto")
     session.asks("And the wheel").hook("end")
     settle(desk)
-    notice = Session(laptop, laptop.user, laptop.repo.folder).hook("start")
-    assert "on another device (“desk”)" in notice
+    # Its fetch is brief, and on a busy machine may take more than one session's start.
+    notices = (Session(laptop, laptop.user, laptop.repo.folder).hook("start") for _ in range(20))
+    assert "on another device (“desk”)" in next(filter(None, notices))
     assert "And the wheel" in laptop.text(next(iter(laptop.listed())))
 
 

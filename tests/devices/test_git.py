@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from tests.devices.conftest import by_git
-from tests.devices.support import Machine, over_http, pair
+from tests.devices.support import TOO_SLOW, Machine, over_http, pair
 from tests.resume.support import files_in
 from tests.terminal import at_terminal
 
@@ -100,7 +100,8 @@ def test_ssh_gets_no_terminal_to_ask_at_and_is_not_waited_for(machine, tmp_path)
     desk.sync("--git", status=1)
     seen = 'echo "$SSH_ASKPASS_REQUIRE $GCM_INTERACTIVE $(cut -d" " -f7 /proc/$$/stat)"'
     script(ssh, f"{seen} > {tmp_path}/seen; sleep 100; touch {tmp_path}/outlived")
-    assert "It took too long" in at_terminal(desk, "list", cwd=desk.repo.folder)
+    while not (tmp_path / "seen").exists():
+        assert TOO_SLOW in at_terminal(desk, "list", cwd=desk.repo.folder)
     assert (tmp_path / "seen").read_text() == "never never 0\n"
     assert not (tmp_path / "outlived").exists()
 
@@ -157,6 +158,10 @@ def test_a_remote_that_refuses_loses_or_swaps_refs_is_told_of_and_mended(two, ba
     assert laptop.listed() == {}
     desk.sync()
     assert laptop.sync()["received"] == [reference]
+    bare.set(dict.fromkeys(bare.ours(), bare.others()["refs/heads/main"]))
+    desk.add(reference, "again")
+    desk.sync(), laptop.sync()
+    assert "again" in laptop.text(reference)
     for ref in bare.ours():
         bare.git("update-ref", "-d", ref)
     shutil.rmtree(next((laptop.folder / "sync").glob("*/objects")))

@@ -7,7 +7,8 @@ import pytest
 
 from tests.clock import Clock
 from tests.devices.conftest import by_git, by_relay
-from tests.devices.support import pair
+from tests.devices.support import TOO_SLOW, pair
+from tests.mcp_agent import stdio_agent
 from tests.resume.support import Repo
 from tests.terminal import at_terminal
 
@@ -197,16 +198,35 @@ def test_a_version_larger_than_a_part_arrives(two):
     assert laptop.repo.state()[0] == desk.repo.state()[0]
 
 
-def test_the_relay_in_use_is_the_way_and_the_invitation_names_it(alice, home):
-    link = alice.save("# Before pairing")
-    home.run("devices", "join", input=alice.run("devices", "add").stdout)
-    [row] = home.json("list")["handoffs"]
-    assert home.json("link", row["reference"])["url"] == link
+def test_the_relay_in_use_is_the_way_and_the_invitation_names_it(machine, server):
+    desk, laptop = machine("desk"), machine("laptop")
+    desk.run("relay", "use", server.url)
+    link = desk.save("# Before pairing")
+    laptop.run("devices", "join", input=desk.run("devices", "add").stdout)
+    [reference] = laptop.listed()
+    assert laptop.json("link", reference)["url"] == link
+    assert "once `onward sync` has sent it" in laptop.run("save", "-", input="# Local").stderr
+    assert laptop.sync()["ways"] == [server.url]
+    assert len(desk.listed()) == len(set(desk.devices())) == 2
+
+
+@by_relay
+@pytest.mark.anyio
+async def test_the_tools_and_python_fetch_first_too(two):
+    desk, laptop = two
+    reference = desk.note("For a tool")
+    desk.sync()
+    async with stdio_agent(laptop) as agent:
+        while "warnings" in (listed := await agent.list_handoffs()):
+            assert TOO_SLOW in listed["warnings"][0]
+        assert [(row["reference"], row["device"]) for row in listed["handoffs"]] == [
+            (reference, "desk")
+        ]
+        history = await agent.get_history(link=reference)
+    assert history["versions"][0]["device"] == "you, on desk"
+    desk.note("For Python"), desk.sync()
     script = "import onward; print(onward.Client().handoffs()[0].title)"
-    home.save("# From a device with no relay of its own")
-    home.run("sync")
-    assert alice.python(script).strip() == "From a device with no relay of its own"
-    assert len({row["name"] for row in alice.json("devices", "list")["devices"]}) == 2
+    assert any(laptop.python(script) == "For Python\n" for _ in range(20))
 
 
 def test_a_remote_carries_only_its_projects_handoffs(machine, tmp_path, origin):

@@ -1,21 +1,17 @@
-"""What a person does with their devices: add, join, remove, recover, and choose the ways."""
+"""What a person does with their devices: add, join, remove and recover."""
 
 import os
 import platform
 import time
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from onward.actions.action import Immediate
 from onward.actions.sync import choices, exchange, seats
 from onward.actions.sync.results import outcome
-from onward.checkout.git import Git
-from onward.checkout.projects import place_of
-from onward.checkout.workspace import remotes_of
 from onward.client import known, mine
 from onward.client.device import Device
-from onward.client.mine import Clone, Own
+from onward.client.mine import Own
 from onward.core.devices.invitations import (
     INVITATION_MS,
     Invitation,
@@ -24,9 +20,8 @@ from onward.core.devices.invitations import (
     phrase_of,
 )
 from onward.core.devices.roster import Card, Identity, Roster
-from onward.core.links import EMBEDDED_RELAY, parse_relay
+from onward.core.links import EMBEDDED_RELAY
 from onward.core.refusal import Refusal
-from onward.core.remotes import repository_of
 from onward.core.space import members
 from onward.core.space.events import MAX_NAME_CHARS
 from onward.core.state import Json
@@ -54,7 +49,7 @@ class AddDevice(_OfDevices, kw_only=True):
     name: str = ""
 
     async def perform(self, device: Device, nonce: bytes) -> Json:
-        own, door, now = _prepared(device, self.name), new_door(), _now()
+        own, door, now = prepared(device, self.name), new_door(), _now()
         card = _own_card(device, own)
         added = door.card("invitation", by=card.key, time=now)
         mine.change_roster(device.keyring, lambda roster: roster.adding([added]))
@@ -105,7 +100,7 @@ class MakeRecovery(_OfDevices, kw_only=True):
     command = "devices recovery"
 
     async def perform(self, device: Device, nonce: bytes) -> Json:
-        own, door = _prepared(device, ""), new_door()
+        own, door = prepared(device, ""), new_door()
         # Another device may have made a phrase that this one has not heard of.
         await _exchanged(device)
         old = [card.key for card in mine.roster(device.keyring).doors if card.kind == "recovery"]
@@ -156,40 +151,6 @@ class RemoveDevice(_OfDevices, kw_only=True):
         return {"status": "done", "removed": name, "stillHeld": held, "warnings": warnings}
 
 
-class ChooseWays(_OfDevices, kw_only=True):
-    """None leaves a choice as it is. `remote` may be empty for a clone that has only one."""
-
-    does, command = "choose where your work is sent", "sync"
-
-    folder: str
-    remote: str | None = None
-    no_git: bool = False
-    relay: str | None = None
-    no_relay: bool = False
-    auto: bool | None = None
-
-    async def perform(self, device: Device, nonce: bytes) -> Json:
-        relay = self.relay and parse_relay(self.relay)
-        place, clone = place_of(Path(self.folder)), None
-        if self.remote is not None:
-            earlier = (mine.own(device.keyring) or Own("")).clones.get(place)
-            clone = _clone(Path(self.folder), place, self.remote, earlier)
-        _prepared(device, "")
-
-        def chosen(own: Own) -> Own:
-            clones = {at: each for at, each in own.clones.items() if at != place or not self.no_git}
-            return replace(
-                own,
-                clones=clones | {place: clone} if clone else clones,
-                relay="" if self.no_relay else relay or own.relay,
-                no_relay=self.no_relay or (own.no_relay and not relay),
-                auto=own.auto if self.auto is None else self.auto,
-            )
-
-        mine.change_own(device.keyring, chosen)
-        return {"status": "done", "remote": clone.remote if clone else ""}
-
-
 def paired(device: Device) -> Own:
     if own := mine.own(device.keyring):
         return own
@@ -198,21 +159,6 @@ def paired(device: Device) -> Own:
         "This device is paired with no other. Run `onward devices add` on one of them, and `onward "
         "devices join` on the other.",
     )
-
-
-def _clone(folder: Path, place: str, remote: str, earlier: Clone | None) -> Clone:
-    git = Git.require(folder, "Run this in the project whose remote is to carry its handoffs.")
-    remotes = remotes_of(git)
-    only = next(iter(remotes)) if len(remotes) == 1 else ""
-    if (name := remote or only or (earlier.remote if earlier else "")) not in remotes:
-        fault = f"no remote called {excerpt(remote)}" if remote else "several remotes"
-        advice = f"Name one: `onward sync --git REMOTE`, of {', '.join(sorted(remotes))}."
-        if not remotes:
-            fault, advice = "no remote", "Add one with `git remote add`."
-        raise Refusal("no_remote", f"This repository has {fault}. {advice}")
-    # The clone outlasts its worktrees.
-    root = Path(place).parent if Path(place).name == ".git" else git.root
-    return Clone(str(root), name, repository_of(remotes[name]))
 
 
 def _named(roster: Roster, typed: str) -> tuple[Card, str]:
@@ -246,7 +192,7 @@ def _new_card(device: Device, own: Own, name: str, by: str = "") -> Card:
     return exchange.me_of(own).identity.card("device", name, by, _now())
 
 
-def _prepared(device: Device, name: str) -> Own:
+def prepared(device: Device, name: str) -> Own:
     """This device's place, which is made if it has none. The relay that it uses now is kept."""
     keyring, fresh = device.keyring, Own(os.urandom(32).hex())
     card = _new_card(device, fresh, name)

@@ -5,8 +5,9 @@ from pathlib import Path
 import click
 
 from onward.actions import gate
-from onward.actions.devices import NO_WAY, ChooseWays, paired
+from onward.actions.devices import NO_WAY, paired
 from onward.actions.sync import exchange, results
+from onward.actions.ways import ChooseWays
 from onward.cli.device import on_device
 from onward.cli.output import Output, say
 from onward.cli.terminal import can_ask

@@ -160,7 +160,7 @@ class Sender:
             try:
                 return await parcels.fill(way, me, actor, own[0], copy.log, copy.length)
             except Refusal as refusal:
-                if refusal.reason != "fork":
+                if refusal.reason not in ("fork", "tampered"):
                     raise
         parcel = parcels.begin(me, self._terms, ttl)
         self._remember_begun(("parcel", parcel.salt))
@@ -183,7 +183,10 @@ class Sender:
         await write(way, keys, self._actor, None, "devices/list", new)
         boxes = [Box(key=c.key, sealed=seal_box(keys, c.box, BOX_PURPOSE)) for c in self._readers]
         pointer = Pointer(format=FORMAT, salt=salt, boxes=tuple(boxes), ended=ended)
-        last = before.pointer_entry if before else await last_entry(way, own)
+        # On a git remote, one that was damaged is simply replaced.
+        last = before.pointer_entry if before else None
+        if not (last or way.clone):
+            last = await last_entry(way, own)
         await write(way, own, self._actor, last, "devices/pointer", pointer)
         return salt
 
