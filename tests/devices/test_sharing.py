@@ -222,7 +222,7 @@ async def test_the_tools_and_python_fetch_first_too(two):
         assert [(row["reference"], row["device"]) for row in listed["handoffs"]] == [
             (reference, "desk")
         ]
-        history = await agent.get_history(link=reference)
+        history = await agent.get_handoff_history(link=reference)
     assert history["versions"][0]["device"] == "you, on desk"
     desk.note("For Python"), desk.sync()
     script = "import onward; print(onward.Client().handoffs()[0].title)"
