@@ -83,6 +83,18 @@ function fileOf(all: string[]): FileChange {
   const [created, changed] = [after("new file mode "), after("new mode ")];
   // With no rename the two names are equally long, whatever they hold.
   const both = after("diff --git ")!;
+  const name = to ? unquoted(to) : unquoted(both.slice(0, both.length >> 1)).slice("a/".length);
+  // git goes by these lines too, so a patch could otherwise change a file that is not listed.
+  const sides = { "--- ": from ? unquoted(from) : name, "+++ ": name };
+  const agrees = (line: string) =>
+    Object.entries(sides).every(([label, path]) => {
+      if (!line.startsWith(label)) return true;
+      const given = unquoted(line.slice(label.length).replace(/\t$/, ""));
+      return given === "/dev/null" || given.slice("a/".length) === path;
+    });
+  if (after("copy to ") || !head.every(agrees) || !split(lines, "@@ ").every(isWhole)) {
+    throw unreadable();
+  }
   const notes = [
     created && "new",
     after("deleted file mode ") && "deleted",
@@ -91,12 +103,20 @@ function fileOf(all: string[]): FileChange {
     MODES[created ?? changed ?? ""] ?? (changed && "no longer executable"),
   ];
   return {
-    name: to ? unquoted(to) : unquoted(both.slice(0, both.length >> 1)).slice("a/".length),
+    name,
     notes: notes.filter((note) => typeof note === "string"),
     added: lines.filter((line) => line[0] === "+").length,
     removed: lines.filter((line) => line[0] === "-").length,
     lines,
   };
+}
+
+/** Whether a hunk has just the lines that it announces, and so no other file's patch after them. */
+function isWhole([first, ...lines]: string[]): boolean {
+  const [, old = "1", fresh = "1"] = /^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@/.exec(first) ?? [];
+  const without = (margins: string[]) =>
+    lines.filter(([margin]) => !margins.includes(margin)).length;
+  return without(["+", "\\"]) === Number(old) && without(["-", "\\"]) === Number(fresh);
 }
 
 /** git puts an unusual name in quotes, with C's escapes for its bytes. */

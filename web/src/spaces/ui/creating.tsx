@@ -17,8 +17,8 @@ export function Creating() {
     <div class="stack narrow">
       <h1>Create a space</h1>
       <p class="lead">
-        Every member can read all of it, and the relay none. Only you can remove a member, and this
-        browser holds the key for that: add a second device of yours under Members.
+        Every member can read all of it. Only you can remove a member, and this browser holds the
+        key for that: add a second device of yours under Members.
       </p>
       {isLoopback(relay.url) && <Notice title="Only this machine can reach this relay" />}
       <Form verb="Create the space" keptAs="new space" action={create}>

@@ -1,9 +1,10 @@
 /** The changes that go with a packet, a checkpoint or a result: a summary, and each file's diff. */
 
+import { CHANGES } from "spec/constants/spaces.ts";
 import { useState } from "preact/hooks";
 import type { Refusal } from "../../core/refusal.ts";
 import { unique } from "../../core/text.ts";
-import { Button, download, Icon, Notice, useLoaded } from "../../ui/controls.tsx";
+import { Button, download, Notice, useLoaded } from "../../ui/controls.tsx";
 import { counted } from "../../ui/time.ts";
 import type { Pointer } from "../core/events.ts";
 import type { FileChange } from "../core/patches.ts";
@@ -55,16 +56,11 @@ export function Diff(props: Loading & { retry(): void; unfolded?: boolean }) {
   const open = unfolded && sum(({ lines }) => lines.length) <= SHORT;
   return (
     <div class="diff stack tight" role="group" aria-label="Changes">
-      <div class="row spread">
-        <strong>
-          Changes to {counted(unique(files.map(({ name }) => name)).length, "file")}
-          {commits > 0 && `, with ${counted(commits, "commit")}`}{" "}
-          <Tally added={sum(({ added }) => added)} removed={sum(({ removed }) => removed)} />
-        </strong>
-        <Button class="quiet" action={() => download("changes.diff", bytes)}>
-          <Icon name="download" />Download
-        </Button>
-      </div>
+      <strong>
+        Changes to {counted(unique(files.map(({ name }) => name)).length, "file")}
+        {commits > 0 && `, with ${counted(commits, "commit")}`}{" "}
+        <Tally added={sum(({ added }) => added)} removed={sum(({ removed }) => removed)} />
+      </strong>
       {caveats.slice(0, count).map(([path, why], i) => (
         <small key={i}>
           <code>{revealed(path)}</code>: {revealed(why)}

@@ -39,7 +39,7 @@ export function Handoffs({ space }: { space: Space }) {
         </Opener>
       </div>
       {!handoffs.length && <p class="muted">A handoff that is saved or shared here gets a code.</p>}
-      <ul class="items listing">
+      <ul class="items listing shared">
         {handoffs.slice(0, count).map((each) => (
           <Row key={each.code + each.secret} space={space} record={each} round={round} />
         ))}

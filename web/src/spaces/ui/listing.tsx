@@ -16,7 +16,7 @@ export function Seats() {
   const mine = known.value?.filter(({ pending }) => !pending) ?? [];
   if (!mine.length) return null;
   return (
-    <ul class="card items listing" aria-label="This browser's spaces">
+    <ul class="card items listing seats" aria-label="This browser's spaces">
       {mine.map((seat) => <Row key={seat.id} seat={seat} />)}
     </ul>
   );

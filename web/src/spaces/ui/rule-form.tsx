@@ -125,6 +125,7 @@ export function RuleForm({ space, old, keptAs, saved }: Props) {
           initial={old && asShown(old).files.join("\n")}
           hint="Any. One a line, such as docs/ or *.key"
         />
+        <small>The deliverable and the files are the asker's own description of a request.</small>
         {seen && <input type="hidden" name="place" value={seen.place} />}
         {seen?.flaw && (
           <Notice tone="warning" title={flawInWords(seen.flaw)}>
