@@ -89,7 +89,7 @@ def test_the_list_follows_a_handoff_and_leads_back(tab, new_tab, server, ada):
     expect(tab.button("Doomed")).to_have_count(0)
     tab.click("Renamed")
     tab.sees(STATE["summary"])
-    tab.page.go_back()
+    tab.page.get_by_role("link", name="← Launch").click()
     expect(tab.button("Renamed")).to_be_focused()
     tab.click(f"Unlist {code}", "Unlist")
     expect(tab.button("Renamed")).to_have_count(0)

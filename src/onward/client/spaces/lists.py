@@ -5,16 +5,16 @@ import contextlib
 
 from onward.client import known
 from onward.client.device import Device
-from onward.client.handoffs import open_state
 from onward.client.log import Log
 from onward.client.spaces import finding
 from onward.client.spaces.shared import link_in, listed, look_up
 from onward.client.spaces.space import Space
+from onward.core.entry import open_body
 from onward.core.links import Link
 from onward.core.refusal import Refusal
 from onward.core.results import Listed, expiry
 from onward.core.space.model import SharedHandoff
-from onward.core.state import title_of
+from onward.core.state import is_well_formed, title_of
 
 # So many of a space's newest handoffs are looked up for a listing.
 _REFRESHED = 100
@@ -57,7 +57,7 @@ async def _row(space: Space, record: SharedHandoff, refresh: bool) -> tuple[Link
                     return None
                 version, expires_at = info.length, info.expires_at
                 if version != seen.version:
-                    title = await _latest_title(space, link)
+                    title = await _latest_title(space, link) or title
     return link, Listed(
         reference=record.code,
         title=title,
@@ -71,7 +71,8 @@ async def _row(space: Space, record: SharedHandoff, refresh: bool) -> tuple[Link
     )
 
 
-async def _latest_title(space: Space, link: Link) -> str:
+async def _latest_title(space: Space, link: Link) -> str | None:
     """Without `handoffs.read`, which would keep the link in the keyring."""
     [(entry, stored)] = [each async for each in Log(space.relay, link.keys).walk(bodies="all")]
-    return title_of(open_state(link.keys, entry, stored.body))
+    state = open_body(link.keys, entry, stored.body)
+    return title_of(state) if is_well_formed(state) else None

@@ -1,18 +1,15 @@
 /** Where a person is on a board, so that coming back or reloading puts them there again. */
 
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useLayoutEffect } from "preact/hooks";
+import { keptInTab } from "../../client/tab-storage.ts";
 import { address } from "../../ui/router.ts";
 import type { Space } from "../space.ts";
 import { keep, recall } from "./kept.ts";
 
 /** `useState`, but kept for as long as the tab is open. It never goes into an address. */
 export function usePlace<T>(space: Space, name: string, initial: T): [T, (value: T) => void] {
-  const key = `${space.seat.id} place ${name}`;
-  const [value, setValue] = useState(() => recall<T>(key) ?? initial);
-  return [value, (next) => {
-    keep(key, next);
-    setValue(next);
-  }];
+  const kept = keptInTab(`${space.seat.id} place ${name}`, initial);
+  return [kept.value, (next) => void (kept.value = next)];
 }
 
 /** If what had the focus is gone, a task's heading takes it. */
