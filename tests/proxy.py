@@ -6,10 +6,14 @@ import threading
 
 
 class Proxy:
-    """Stands before the plain-HTTP relay at `port`. Clients use `url`."""
+    """Stands before the plain-HTTP relay at `port`. Clients use `url`.
 
-    def __init__(self, port):
+    `connect` takes the place of `socket.create_connection`, for a relay in another network.
+    """
+
+    def __init__(self, port, connect=socket.create_connection):
         self.port = port
+        self._connect = connect
         self.dropped = 0
         self._streams = []
         self._lose = []
@@ -47,7 +51,7 @@ class Proxy:
         with (
             client,
             contextlib.suppress(OSError),
-            socket.create_connection(("127.0.0.1", self.port)) as relay,
+            self._connect(("127.0.0.1", self.port)) as relay,
         ):
             up = threading.Thread(target=self._pump, args=[client, relay, watch], daemon=True)
             up.start()

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support import ROOT
 
-_FOLDERS = ("faults", "hooks", "hosted", "page", "relay", "release", "resume", "server")
+_FOLDERS = ("faults", "hooks", "hosted", "page", "relay", "release", "resume", "server", "worker")
 FULL_ONLY = [ROOT / "tests" / name for name in _FOLDERS]
 
 on = False

@@ -81,10 +81,13 @@ class Machine:
         self.onward("setup", program.name, *flags)
         program.after_setup(self.home)
 
-    def relay(self):
+    def relay(self, port=0, **variables):
         """Start a relay on the machine's loopback, and give its address."""
         database = self.folder / "relay" / "relay.db"
-        process = self.start("onward", "serve", "--port", "0", "--database", database)
+        given = [f"{name}={value}" for name, value in variables.items()]
+        process = self.start(
+            "env", *given, "onward", "serve", "--port", port, "--database", database
+        )
         lines = (re.search(r"[Ll]istening on (http://[\d.:]+)", line) for line in process.stderr)
         return next(filter(None, lines))[1]
 

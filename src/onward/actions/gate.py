@@ -67,9 +67,15 @@ async def prepare(device: Device, action: Action) -> Plan:
 
 
 async def submit(
-    device: Device, action: Action, confirm: Callable[[Plan], Awaitable[None]] | None = None
+    device: Device,
+    action: Action,
+    confirm: Callable[[Plan], Awaitable[None]] | None = None,
+    hold: bool | None = None,
 ) -> Json:
-    """The action's result, or `pending`. `confirm` is shown the plan first, and may refuse it."""
+    """The action's result, or `pending`. `confirm` is shown the plan first, and may refuse it.
+
+    `hold` takes the place of the gate's setting, for a worker that a person has started.
+    """
     if isinstance(action, Immediate):
         action.check_allowed(device)
         return await _perform(await prepare(device, action), device, os.urandom(32))
@@ -79,7 +85,7 @@ async def submit(
         nonce, earlier = receipts.attempt(device, action)
     if earlier:
         return earlier
-    plan, gated = await prepare(device, action), device.gated
+    plan, gated = await prepare(device, action), device.gated if hold is None else hold
     if action.request_id:
         earlier = receipts.from_first_release(device, action, plan)
     elif gated:

@@ -21,7 +21,9 @@ from onward.core.space.times import parse_deadline
 from onward.core.state import Json
 from onward.core.text import excerpt
 
-Verdict = Literal["accept", "challenge", "verify", "decline", "reassign", "deadline", "cancel"]
+Verdict = Literal[
+    "accept", "challenge", "verify", "decline", "reassign", "deadline", "cancel", "reply"
+]
 
 # What each verdict needs, and what else it can use.
 _REVIEWS = {
@@ -32,6 +34,7 @@ _REVIEWS = {
     "reassign": ("to", "reason"),
     "deadline": ("deadline", ""),
     "cancel": ("", "reason"),
+    "reply": ("reason", "result"),
 }
 
 
@@ -56,8 +59,12 @@ class Review(Action, kw_only=True):
         if self.verdict == "verify" and self.criteria == []:
             raise _nothing_verified()
         fields = {name: given[name] for name in (needed, *optional.split()) if given.get(name)}
-        step = Step(task=self.task, step=self.verdict, fields=fields, space=self.space)
-        return await step.plan(device)
+        kind = "challenge" if self.verdict == "reply" else self.verdict
+        plan = await Step(task=self.task, step=kind, fields=fields, space=self.space).plan(device)
+        if self.verdict in ("reply", "accept", "verify"):
+            space, _ = await opened(device, plan.space)
+            _check_question(space.task(plan.task), self.verdict)
+        return plan
 
 
 class Step(Plan, kw_only=True):
@@ -120,7 +127,7 @@ class Step(Plan, kw_only=True):
         denies = self.step == "decide" and self._fields["verdict"] == "deny"
         if denies:
             await denying.end_claim(space, self.task, self._fields["reason"])
-        done = await space.write(signer, build)
+        done = await space.write(signer, build, await self._extra(device, nonce))
         if denies:
             # Another of the owner's agents may have claimed it in between.
             await denying.end_claim(space, self.task, self._fields["reason"])
@@ -137,6 +144,10 @@ class Step(Plan, kw_only=True):
                 next=steps,
             )
         return result
+
+    async def _extra(self, device: Device, nonce: bytes) -> Json:
+        """What goes with the event, in its entry's head."""
+        return {}
 
     @property
     def _fields(self) -> Json:
@@ -231,6 +242,17 @@ def _nothing_verified() -> Refusal:
         "Nothing was verified: no criterion is named. Name those that you checked, or leave the "
         "list out if you checked all.",
     )
+
+
+def _check_question(task: Task, verdict: str) -> None:
+    """To the fold, a question is a result like any other, and a reply is a challenge."""
+    asks = any(result.question for result in task.results[-1:])
+    if verdict == "reply" and not asks:
+        message = f"Task {task.id} has no question. To send a result back, challenge it."
+        raise Refusal("out_of_order", message)
+    if verdict != "reply" and tasks.is_question(task):
+        message = f"Task {task.id} came back with a question, and no result. Reply, or cancel it."
+        raise Refusal("out_of_order", message, next=["reply", "cancel"])
 
 
 def _check_visible(space: Space, task: Task, name: str, step: str) -> None:

@@ -80,7 +80,11 @@ class Start(NamedTuple):
 
     def command(self, file: Path) -> list[str]:
         arguments = self.agent.headless if self.headless else self.agent.briefed
-        command = [self.program, *arguments(PROMPT.format(file), file.parent), *self.extra]
+        return self.checked(
+            [self.program, *arguments(PROMPT.format(file), file.parent), *self.extra]
+        )
+
+    def checked(self, command: list[str]) -> list[str]:
         if self.program.lower().endswith((".cmd", ".bat")) and any(
             map(_CMD_SYNTAX.search, command)
         ):
@@ -190,8 +194,13 @@ def _file(number: int, name: str) -> str:
     return f"{number}-{name}" if _PLAIN_NAME.fullmatch(name) else str(number)
 
 
-def write(briefing: Briefing, agent: TerminalProgram, project: Path) -> Path:
-    """The file to name in the prompt. Earlier briefings that are old enough are deleted."""
+def write(
+    briefing: Briefing, agent: TerminalProgram, project: Path, outside: Path | None = None
+) -> Path:
+    """The file to name in the prompt. Earlier briefings that are old enough are deleted.
+
+    `outside` is a folder for a copy, for an agent that may not read the home.
+    """
     briefings().mkdir(mode=0o700, parents=True, exist_ok=True)
     _sweep()
     folder = Path(tempfile.mkdtemp(dir=briefings().resolve(), prefix="b"))
@@ -202,7 +211,7 @@ def write(briefing: Briefing, agent: TerminalProgram, project: Path) -> Path:
     for name, text in (*briefing.beside, ("handoff.md", briefing.text)):
         (folder / name).write_bytes(printable(text).encode(errors="replace"))
     shown = folder
-    if readable := agent.readable_folder(project):
+    if readable := agent.readable_folder(project) or outside:
         shown = readable / "onward" / folder.name
         shown.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         shutil.copytree(folder, shown)

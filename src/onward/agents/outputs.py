@@ -28,7 +28,7 @@ _PLAIN_AGAIN = (
 class Tap:
     """Passes on what is written to `inlet`, and keeps the end of it."""
 
-    def __init__(self, outlet: int, inlet: int, target: BinaryIO) -> None:
+    def __init__(self, outlet: int, inlet: int, target: BinaryIO | None) -> None:
         self.inlet = inlet
         self._outlet = outlet
         self._target = target
@@ -38,8 +38,8 @@ class Tap:
 
     @classmethod
     @contextlib.contextmanager
-    def on_errors(cls) -> Iterator["Tap"]:
-        with contextlib.closing(cls(*os.pipe(), sys.stderr.buffer)) as tap:
+    def on_errors(cls, quiet: bool = False) -> Iterator["Tap"]:
+        with contextlib.closing(cls(*os.pipe(), None if quiet else sys.stderr.buffer)) as tap:
             yield tap
 
     @classmethod
@@ -96,8 +96,9 @@ class Tap:
             while data := outlet.read(1 << 16):
                 self._kept = (self._kept + data)[-TAIL_BYTES:]
                 with contextlib.suppress(OSError):
-                    self._target.write(data)
-                    self._target.flush()
+                    if self._target:
+                        self._target.write(data)
+                        self._target.flush()
 
 
 @contextlib.contextmanager

@@ -32,7 +32,8 @@ class Launch(NamedTuple):
     """`briefing` names the folder that the prompt names, by which the session is recognised.
 
     `variables` take the place of this process's. `stdout` takes a headless program's output.
-    `on_screen` says that this process's own output is a terminal.
+    `on_screen` says that this process's own output is a terminal. A `quiet` headless program's
+    standard error is not passed on.
     """
 
     program: TerminalProgram
@@ -44,17 +45,20 @@ class Launch(NamedTuple):
     variables: Mapping[str, str] | None = None
     stdout: IO[Any] | None = None
     on_screen: bool = False
+    quiet: bool = False
 
 
 class Ended(NamedTuple):
     """`limit` is what the program said of one. `captured` is its session as it was then, if any.
 
-    `status` is as a shell gives it, and None if the program had to be stopped.
+    `status` is as a shell gives it, and None if the program had to be stopped. `complaint` is the
+    end of a quiet program's standard error.
     """
 
     status: int | None
     limit: str = ""
     captured: transcripts.Capture | None = None
+    complaint: str = ""
 
 
 class Session:
@@ -118,7 +122,8 @@ async def run(launch: Launch) -> Ended:
                 return Ended(status, excerpt(redact(limit)[0], 200), session.capture())
             if status is not None:
                 family.release()
-                return Ended(status if status >= 0 else 128 - status)
+                said = redact(signs.output[-4_000:])[0].strip()[-300:] if launch.quiet else ""
+                return Ended(status if status >= 0 else 128 - status, complaint=said)
             await asyncio.sleep(_LOOK_SECONDS)
 
 
@@ -127,7 +132,7 @@ def _start(
 ) -> tuple[subprocess.Popen[bytes], Tap | None]:
     tap, streams = None, dict[str, Any]()
     if launch.headless:
-        tap = stack.enter_context(Tap.on_errors())
+        tap = stack.enter_context(Tap.on_errors(launch.quiet))
         streams = {"stdin": subprocess.DEVNULL, "stdout": launch.stdout, "stderr": tap.inlet}
     elif launch.program.shows_limit_only_on_screen and sys.platform != "win32" and launch.on_screen:
         tap = stack.enter_context(Tap.on_screen())
@@ -154,7 +159,7 @@ class _Family:
 
     def note(self) -> None:
         """Once a parent has ended, nothing leads to its children but this memory."""
-        self._members = set(filter(_is_alive, self._members))
+        self._members = set(filter(is_alive, self._members))
         reached: set[psutil.Process] = set()
         for member in sorted(self._members, key=lambda each: each.create_time()):
             if member not in reached:
@@ -173,12 +178,12 @@ class _Family:
                 with contextlib.suppress(psutil.Error):
                     end(member)
             deadline = time.monotonic() + _GRACE_SECONDS
-            while any(map(_is_alive, self._members)) and time.monotonic() < deadline:
+            while any(map(is_alive, self._members)) and time.monotonic() < deadline:
                 time.sleep(0.05)
         self._process.poll()
 
 
-def _is_alive(process: psutil.Process) -> bool:
+def is_alive(process: psutil.Process) -> bool:
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:

@@ -121,6 +121,7 @@ class Task(Record):
     takeover: bool
     reason: str
     hidden: str
+    question: str
     next: list[str]
     task: str
     deliverable: str

@@ -156,9 +156,9 @@ class SpaceMethods:
         """Every member's unfinished tasks, oldest first; with `finished`, the others too."""
         return list(map(Task, await inbox.listing(self._device, space, finished)))
 
-    async def task(self, task_id: str, *, space: str = "") -> Task:
-        """One task in full."""
-        return Task(await inbox.detail(self._device, task_id, space))
+    async def task(self, task_id: str, *, space: str = "", wait: float = 0) -> Task:
+        """One task in full. Its asker can `wait` that many seconds for a result or a question."""
+        return Task(await inbox.detail(self._device, task_id, space, wait))
 
     async def task_claim(self, task_id: str, *, space: str = "") -> Task:
         result = await self._step(Step(task=task_id, step="claim", space=space))

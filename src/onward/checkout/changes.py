@@ -14,7 +14,7 @@ from onward.checkout import building, history, journal, patches, records, snapsh
 from onward.checkout.git import Git, naming_a_full_disk, shown
 from onward.checkout.index import LFS_POINTER
 from onward.checkout.patches import MAX_COMMITS, Changes, FilePatch, Header, Layer
-from onward.checkout.snapshot import too_large
+from onward.checkout.snapshot import IsJunk, too_large
 from onward.checkout.workspace import CHANGES
 from onward.core import secrets
 from onward.core.entry import MAX_PART_PLAIN
@@ -36,7 +36,7 @@ class Collected(NamedTuple):
 
 
 @naming_a_full_disk()
-def collect(git: Git, since: str | None = None) -> Collected:
+def collect(git: Git, since: str | None = None, is_junk: IsJunk | None = None) -> Collected:
     """What no remote has, or with `since`, what that commit does not have."""
     with contextlib.ExitStack() as stack:
         try:
@@ -52,17 +52,19 @@ def collect(git: Git, since: str | None = None) -> Collected:
                 f"{unfinished} is unfinished here, and changes cannot be sent halfway through it. "
                 "Finish it, as `git status` tells, or leave out --with-changes.",
             )
-        return _collected(stack.enter_context(git.scratch()), since, writable)
+        return _collected(stack.enter_context(git.scratch()), since, writable, is_junk)
 
 
-def _collected(scratch: Git, since: str | None, remember: bool) -> Collected:
+def _collected(
+    scratch: Git, since: str | None, remember: bool, is_junk: IsJunk | None
+) -> Collected:
     head, branch, notices = scratch.commit(), scratch.branch(), list[str]()
     cleaner, base = _Cleaner(scratch, notices), scratch.tree(head)
     layers = [cleaner.commit(each) for each in _unpushed(scratch, head, since)]
     # Commits that lost a secret must never come back in place of the real ones.
     sent_head = "" if cleaner.found else head
     staged = scratch.differing(base)
-    taken = snapshot.take(scratch, head)
+    taken = snapshot.take(scratch, head, is_junk)
     if patch := cleaner.patch(base, taken.tree):
         layers.append(Layer("", b"", patch))
     taken = snapshot.with_unpushed(scratch, taken, cleaner.submodules)

@@ -12,13 +12,15 @@ from typing import Annotated, NamedTuple, Protocol
 
 import msgspec
 
-from onward.checkout.git import OBJECT_ID
+from onward.checkout.git import OBJECT_ID, shown
 from onward.core.entry import newer_format
 from onward.core.refusal import Refusal
+from onward.core.text import counted, excerpt
 
 VERSION = 1
 MAX_COMMITS = 500
 MAX_CHECKOUTS = 32
+_SUMMARY_FILES = 200
 MARK = b"[redacted "
 
 _Id = Annotated[str, msgspec.Meta(pattern=rf"^(?:{OBJECT_ID.pattern})?\Z")]
@@ -68,6 +70,11 @@ class Changes(NamedTuple):
     @property
     def commits(self) -> list[Layer]:
         return [layer for layer in self.layers if layer.id]
+
+    @property
+    def files(self) -> list["FilePatch"]:
+        """Of every layer, so one path can come several times."""
+        return [file for layer in self.layers for file in files_of(layer.patch)]
 
 
 def encode(changes: Changes) -> bytes:
@@ -206,3 +213,19 @@ def readable(changes: Changes) -> str:
         for file in files_of(layer.patch):
             pieces += [file.head, b"(binary)\n" if file.is_binary else file.body]
     return b"".join(pieces).decode(errors="backslashreplace")
+
+
+def summary(changes: Changes) -> str:
+    """For a person: each file, with the lines that all the layers add and delete."""
+    bodies: dict[str, list[FilePatch]] = {}
+    for file in changes.files:
+        name = " → ".join(excerpt(shown(each), 200) for each in dict.fromkeys(file.names))
+        bodies.setdefault(name, []).append(file)
+    lines = [f"{counted(len(bodies), 'file')}, {counted(len(changes.commits), 'commit')}:"]
+    for name, files in list(bodies.items())[:_SUMMARY_FILES]:
+        added, deleted = (sum(f.body.count(mark) for f in files) for mark in (b"\n+", b"\n-"))
+        size = "binary" if any(file.is_binary for file in files) else f"+{added} -{deleted}"
+        lines.append(f"  {name}  {size}")
+    if len(bodies) > _SUMMARY_FILES:
+        lines.append(f"  and {len(bodies) - _SUMMARY_FILES:,} more")
+    return "\n".join(lines)

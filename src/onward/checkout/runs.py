@@ -13,20 +13,27 @@ TAIL_CHARS = 4_000
 _KEPT_BYTES = 64 * 1024
 
 
-def checkout(folder: Path) -> Json:
-    git = Git.find(folder)
+def checkout(folder: Path, git: Git | None = None) -> Json:
+    git = git or Git.find(folder)
     if git is None:
         return {"commit": "", "dirty": False}
     return {"commit": git.commit(), "dirty": bool(git.maybe("status", "--porcelain"))}
 
 
-def record(command: str, folder: Path, show: Callable[[str], None]) -> Json:
+def record(
+    command: str,
+    folder: Path,
+    show: Callable[[str], None],
+    variables: dict[str, str] | None = None,
+    git: Git | None = None,
+) -> Json:
     """The command, its exit status, the end of its output less any secrets, and the commit."""
-    where, kept = checkout(folder), b""
+    where, kept = checkout(folder, git), b""
     with subprocess.Popen(
         command,
         shell=True,
         cwd=folder,
+        env=variables,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -1,6 +1,8 @@
 """A checkout's working files as one tree, and what of them cannot go."""
 
 import contextlib
+from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 from onward.checkout import history, index
@@ -14,6 +16,9 @@ _HIDDEN = "edited, but the sender told git not to look at it"
 _IGNORED = "git ignores it in the sender's checkout"
 _BEHIND = "the sender's submodule is at an older commit than the one recorded"
 _UNPUSHED = "this submodule's commit is on none of its remotes: ask the sender to push it"
+
+# Whether a new file is no part of the work.
+IsJunk = Callable[[Path], bool]
 
 
 class Snapshot(NamedTuple):
@@ -41,10 +46,12 @@ class Snapshot(NamedTuple):
         return [text.format(named(paths[why])) for why, text in sentences.items() if paths[why]]
 
 
-def take(scratch: Git, head: str) -> Snapshot:
+def take(scratch: Git, head: str, is_junk: IsJunk | None = None) -> Snapshot:
     root, slots = scratch.root, index.read(scratch)
     others = scratch.paths("ls-files", "-z", "--others", "--exclude-standard")
     new = [path for path in others if not path.endswith("/")]
+    if is_junk:
+        new = [path for path in new if not is_junk(root / path)]
     unsent = {path: _NESTED for path in others if path.endswith("/")}
     _require_small(scratch, new)
     # A sparse checkout marks the files that it leaves out in the same way.

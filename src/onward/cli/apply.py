@@ -1,5 +1,6 @@
 """`onward apply`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import cast
 
@@ -19,11 +20,19 @@ from onward.core.results import Handoff
 from onward.core.state import Json
 
 
+def apply_options(function: Callable[..., None]) -> Callable[..., None]:
+    for names, text in (
+        (["--dry-run"], "Print the changes, check them and apply nothing."),
+        (["--yes", "-y"], "Apply without asking."),
+        (["--worktree"], "Open them in a new worktree beside this checkout."),
+    ):
+        function = click.option(*names, is_flag=True, help=text)(function)
+    return function
+
+
 @click.command()
 @link_argument
-@click.option("--worktree", is_flag=True, help="Open them in a new worktree beside this checkout.")
-@click.option("--yes", "-y", is_flag=True, help="Apply without asking.")
-@click.option("--dry-run", is_flag=True, help="Print the changes, check them and apply nothing.")
+@apply_options
 @click.option("--version", type=click.IntRange(1), help="An earlier version's changes.")
 @on_device
 async def apply(
@@ -35,6 +44,12 @@ async def apply(
     become commits on the sender's branch; uncommitted work stays uncommitted. If it is
     interrupted, run it again. Prints the checkout's folder.
     """
+    return await applied(device, link, version, worktree, yes, dry_run)
+
+
+async def applied(
+    device: Device, link: str, version: int | None, worktree: bool, yes: bool, dry_run: bool
+) -> Output:
     handoff = await handoffs.read(device, link, version)
     offer = await offered(device, link, handoff, worktree, dry_run)
     if dry_run:

@@ -19,7 +19,7 @@ from onward.capture import transcripts
 from onward.capture.agents import AGENTS
 from onward.capture.resume_prompt import briefed_now
 from onward.checkout.workspace import changes_in, differences
-from onward.cli import progress
+from onward.cli import progress, starting
 from onward.cli.apply import accept, offered
 from onward.cli.device import on_device, read_text
 from onward.cli.output import Output, say, show
@@ -35,34 +35,9 @@ from onward.core.state import Json
 from onward.programs import on_path
 
 
-def _agents(_: click.Context, __: click.Parameter, text: str | None) -> list[TerminalProgram]:
-    if text is None:
-        return []
-    names = text.lower().replace(",", " ").split()
-    if not names or not STARTABLE.keys() >= set(names):
-        raise click.BadParameter(
-            f"Name one or more of {', '.join(STARTABLE)}, with commas between."
-        )
-    if len(set(names)) < len(names):
-        raise click.BadParameter("Name each agent once: one that is at its limit would stay there.")
-    return [STARTABLE[name] for name in names]
-
-
-def _completed(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
-    before = "".join(typed.rpartition(",")[:2])
-    return [before + name for name in STARTABLE if (before + name).startswith(typed)]
-
-
 @click.command()
 @click.argument("words", metavar="[LINK] [-- AGENT_OPTIONS]", nargs=-1)
-@click.option(
-    "--with",
-    "agents",
-    metavar="AGENT[,AGENT]",
-    callback=_agents,
-    shell_complete=_completed,
-    help=f"The agent to start: {', '.join(STARTABLE)}. At its usage limit, the next takes over.",
-)
+@starting.with_option(required=False)
 @click.option(
     "--from",
     "source",
@@ -189,19 +164,9 @@ def _chosen(work: Work | None) -> TerminalProgram:
 
 
 def _starts(agents: list[TerminalProgram], extra: Sequence[str]) -> list[Start]:
-    options: list[list[str]] = [[] for _ in agents]
-    place = 0
-    for word in extra:
-        if word == "--" and place + 1 < len(agents):
-            place += 1
-        else:
-            options[place].append(word)
     # A takeover needs a key pressed. One agent alone can have its input from a pipe.
     headless = not (can_ask() if agents[1:] else at_terminal() or is_terminal(sys.stdin))
-    return [
-        Start(agent, briefings.find_program(agent), own, headless)
-        for agent, own in zip(agents, options, strict=True)
-    ]
+    return starting.starts(agents, extra, headless)
 
 
 def _is_link(word: str) -> bool:

@@ -29,8 +29,11 @@ class _Name(click.Choice[str]):
         return _ALIASES.get(name, name)
 
 
+CLIENT = _Name(_NAMES)
+
+
 @click.command()
-@click.argument("names", metavar="[CLIENT]...", nargs=-1, type=_Name(_NAMES))
+@click.argument("names", metavar="[CLIENT]...", nargs=-1, type=CLIENT)
 @click.option(
     "--agent", metavar="NAME", default="", help="Have CLIENT act as this agent in spaces."
 )
@@ -69,6 +72,19 @@ async def setup(
     CLIENT is claude, claude-desktop, codex, gemini, cursor, vscode, opencode, copilot or pi. The
     default is every one that is installed. All else in their configuration stays as it is.
     """
+    return set_up(device, names, agent, groups, auto, with_changes, dry_run, undo)
+
+
+def set_up(
+    device: Device,
+    names: tuple[str, ...],
+    agent: str,
+    groups: tuple[str, ...] | None = None,
+    auto: bool = False,
+    with_changes: bool | None = None,
+    dry_run: bool = False,
+    undo: bool = False,
+) -> Output:
     if agent and len(names) != 1:
         raise click.UsageError("--agent names one client's agent. Give that CLIENT too.")
     if with_changes is not None and not auto:

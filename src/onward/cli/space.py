@@ -76,10 +76,22 @@ async def invite(device: Device, own: bool, expires: str, which: str) -> Output:
 @space.command()
 @click.argument("invitation")
 @click.option("--as", "person", metavar="PERSON", default="", help="Your name in the space.")
+@click.option("--agent", metavar="NAME", default="", help="Also add this agent of yours.")
+@click.option(
+    "--client", metavar="CLIENT", default="", help="Register that agent with this MCP client."
+)
 @on_device
-async def join(device: Device, invitation: str, person: str) -> Output:
-    """Join a space with an INVITATION."""
-    return _entered(await gate.submit(device, JoinSpace(invitation=invitation, person=person)))
+async def join(device: Device, invitation: str, person: str, agent: str, client: str) -> Output:
+    """Join a space with an INVITATION.
+
+    At a terminal it offers to name an agent, and to register it as `onward setup` does.
+    """
+    from onward.cli import space_joining
+
+    client = space_joining.client_named(client, agent)
+    joined = _entered(await gate.submit(device, JoinSpace(invitation=invitation, person=person)))
+    added = await space_joining.equip(device, joined.result, agent, client)
+    return joined._replace(result=joined.result | added)
 
 
 @space.command()

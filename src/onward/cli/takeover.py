@@ -4,19 +4,18 @@ import asyncio
 import contextlib
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from onward.actions import captures
 from onward.agents import briefings, running
 from onward.agents.briefings import Briefing, Start
 from onward.cli.output import Output, say, show, wants_json
+from onward.cli.starting import on_ending
 from onward.cli.terminal import is_terminal
 from onward.client.device import Device
 from onward.core.refusal import Refusal
 from onward.core.state import Json
-
-_ENDING = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 async def in_turn(
@@ -81,21 +80,9 @@ async def _run(launch: running.Launch) -> running.Ended:
             received.append(number)
             loop.call_soon_threadsafe(task.cancel)
 
-    with _handled(stop), contextlib.suppress(asyncio.CancelledError):
+    with on_ending(stop), contextlib.suppress(asyncio.CancelledError):
         ended = await task
     return running.Ended(128 + received[0]) if received else ended
-
-
-@contextlib.contextmanager
-def _handled(handler: Callable[[int, object], None]) -> Iterator[None]:
-    # Under nohup a signal is ignored, and must stay so.
-    heard = [each for each in _ENDING if signal.getsignal(each) != signal.SIG_IGN]
-    before = {each: signal.signal(each, handler) for each in heard}
-    try:
-        yield
-    finally:
-        for each, earlier in before.items():
-            signal.signal(each, earlier)
 
 
 def _agrees(title: str) -> bool:

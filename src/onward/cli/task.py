@@ -1,9 +1,8 @@
 """`onward task`."""
 
-import functools
+import math
 import re
 import sys
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,11 +14,13 @@ from onward.actions.action import Action
 from onward.actions.asking import Ask
 from onward.actions.evidence import gathered
 from onward.actions.tasks import Review, Step
-from onward.cli.device import FILE, on_device, read_text, request_id_option, told
+from onward.cli.device import FILE, read_text, request_id_option, told
 from onward.cli.output import Output, say
-from onward.cli.space_rules import space_option
+from onward.cli.task_apply import apply
+from onward.cli.task_options import as_member, task_argument
 from onward.cli.task_verify import rerun
 from onward.cli.task_watch import announce
+from onward.cli.task_work import work
 from onward.cli.terminal import is_terminal
 from onward.client.device import Device
 from onward.client.spaces import inbox as reading
@@ -37,18 +38,9 @@ def task() -> None:
     """
 
 
-def as_member(function: Callable[..., Awaitable[Output | None]]) -> Callable[..., None]:
-    @click.option("--agent", metavar="NAME", default="", help="Act as this agent of yours.")
-    @space_option
-    @on_device
-    @functools.wraps(function)
-    async def command(device: Device, agent: str, **arguments: Any) -> Output | None:
-        return await function(device.acting_as(device.origin, agent), **arguments)
+task.add_command(apply)
+task.add_command(work)
 
-    return command
-
-
-task_argument = click.argument("task_id", metavar="TASK")
 reason_option = click.option("--reason", default="", help="Why.")
 
 
@@ -81,6 +73,14 @@ async def _step(device: Device, step: str, task_id: str, which: str, /, **fields
 @click.option("--since", metavar="COMMIT", help="Attach the work after COMMIT, pushed or not.")
 @click.option("--deadline", metavar="WHEN", default="", help="2h, 3d, or 2030-01-31T17:00Z.")
 @click.option("--claim-time", metavar="SPAN", help="How long a claim lasts with no checkpoint.")
+@click.option(
+    "--wait",
+    type=click.FloatRange(0),
+    is_flag=False,
+    flag_value=math.inf,
+    metavar="[SECONDS]",
+    help="Wait for the result or a question, and print the task.",
+)
 @request_id_option
 @as_member
 async def ask(
@@ -91,6 +91,7 @@ async def ask(
     context: str,
     files: tuple[str, ...],
     claim_time: str | None,
+    wait: float | None,
     which: str,
     **given: Any,
 ) -> Output:
@@ -102,7 +103,20 @@ async def ask(
     packet: Json = {"task": text, "deliverable": deliverable, "context": context}
     packet |= {"doneWhen": done_when, "files": files}
     seconds = parse_span(claim_time) if claim_time else 0
-    return await submit(device, Ask(packet=packet, claim_seconds=seconds, space=which, **given))
+    asked = await submit(device, Ask(packet=packet, claim_seconds=seconds, space=which, **given))
+    if not wait or asked.result["status"] != "done":
+        return asked
+    found = await reading.detail(device, asked.result["taskId"], which, wait)
+    return _shown(found)
+
+
+def _shown(found: Json) -> Output:
+    task_id = found["taskId"]
+    if "reply" in found["next"]:
+        say(f"To answer the question: onward task review {task_id} reply TEXT")
+    elif "handoff" in found.get("result", ()):
+        say(f"To see the result's changes and apply them: onward task apply {task_id}")
+    return Output(found, render_task(found), markdown=True)
 
 
 @task.command()
@@ -139,8 +153,7 @@ async def list_tasks(device: Device, finished: bool, which: str) -> Output:
 @as_member
 async def show(device: Device, task_id: str, which: str) -> Output:
     """Show a task's packet, checkpoints, result, reviews and route."""
-    found = await reading.detail(device, task_id, which)
-    return Output(found, render_task(found), markdown=True)
+    return _shown(await reading.detail(device, task_id, which))
 
 
 @task.command()
@@ -211,7 +224,7 @@ def _numbered(text: str) -> tuple[list[int], str]:
 
 @task.command()
 @task_argument
-@click.argument("verdict", type=click.Choice(["accept", "challenge", "verify"], False))
+@click.argument("verdict", type=click.Choice(["accept", "challenge", "verify", "reply"], False))
 @click.argument("reason", default="")
 @click.option(
     "--criterion", "criteria", metavar="N", multiple=True, help="With verify: one that you checked."
@@ -220,7 +233,12 @@ def _numbered(text: str) -> tuple[list[int], str]:
 @request_id_option
 @as_member
 async def review(device: Device, task_id: str, verdict: str, which: str, **given: Any) -> Output:
-    """Accept a result, challenge it with a REASON, or sign that you checked it yourself."""
+    """Accept a result, challenge it with a REASON, or sign that you checked it yourself.
+
+    To a question, reply with the answer as REASON.
+    """
+    if verdict == "reply" and not given["reason"].strip():
+        raise click.UsageError("Give the answer after reply.")
     if verdict == "challenge" and not given["reason"].strip():
         raise click.UsageError("A challenge reopens the task. Give the REASON.")
     if given["criteria"] and verdict != "verify":

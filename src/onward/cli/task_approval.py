@@ -5,11 +5,15 @@ from collections.abc import Callable
 
 from onward.actions import gate
 from onward.actions.tasks import Step
+from onward.checkout import patches
 from onward.cli.output import say
+from onward.client import task_work
 from onward.client.device import Device
 from onward.client.spaces import finding, inbox
+from onward.client.spaces.space import Space
 from onward.core.refusal import Refusal
 from onward.core.space import views
+from onward.core.space.model import Task
 from onward.core.space.render import render_task
 from onward.core.state import Json
 
@@ -37,6 +41,7 @@ async def decide_tasks(
         agents = views.deciding_for(space.roster, task, me)
         verdict = ask(
             f"{render_task(inbox.viewer(space).detail(task))}\n\n"
+            f"{await _changes(space, task)}"
             f"Approving shows this to {', '.join(agents) or me}, and to your other agents if one "
             "has to take over."
         )
@@ -57,3 +62,16 @@ async def decide_tasks(
             if verdict != "approve" and results[-1]["state"] == "returned":
                 say("Its result stands. The denial keeps your agents from any further round.")
     return results if waiting else None
+
+
+async def _changes(space: Space, task: Task) -> str:
+    """A summary of the code that the agent would get: the packet's, and any newer work."""
+    parts = []
+    newer = [(f"{each.by}'s work so far", each.handoff) for each in task_work.newest(task)[:1]]
+    for title, pointer in [("The request", task.packet.handoff), *newer]:
+        try:
+            changes = (await task_work.read(space, pointer))[1] if pointer else None
+            parts += [f"## {title} brings changes\n{patches.summary(changes)}"] if changes else []
+        except Refusal as refusal:
+            parts.append(f"{title} has a handoff that does not open. {refusal.message}")
+    return "".join(f"{part}\n\n" for part in parts)

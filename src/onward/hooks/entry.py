@@ -17,6 +17,9 @@ def main(words: list[str]) -> None:
         if home:
             os.environ["ONWARD_HOME"] = home
         given = sys.stdin.buffer.read()
+        # As in `capture.resume_prompt`: a stranger's task is neither saved nor told of other work.
+        if os.environ.get("ONWARD_WORKING"):
+            return
         if what in _IN_BACKGROUND and _DETACHED not in words and not _detach(words, given):
             return
         from onward.hooks import running

@@ -66,7 +66,7 @@ class TaskInbox(TypedDict, total=False):
     waitSeconds: Annotated[
         int,
         Meta(ge=0),
-        about(f"If there is nothing to do, wait for news: {MAX_WAIT_SECONDS} seconds at most."),
+        about(f"Wait for news, or for the result of your taskId: {MAX_WAIT_SECONDS} at most."),
     ]
     offset: arguments.Offset
     space: Which
@@ -99,7 +99,7 @@ class TaskReturn(OnTask, total=False):
 
 class TaskReview(OnTask, total=False):
     verdict: Required[Verdict]
-    reason: Annotated[Note, about("Why, or what you checked. A challenge needs one.")]
+    reason: Annotated[Note, about("Why, what you checked, or your reply. A challenge needs one.")]
     criteria: Annotated[Lines, about("With verify: those that you checked, if not all.")]
     result: Annotated[Number, about("The number of the result that you read, if you know it.")]
     to: Annotated[To, about("With reassign: an agent's name, or anyone.")]
@@ -129,9 +129,10 @@ class Detail(TypedDict):
     notice: str
     badge: Annotated[str, about("agent generated, human written or human approved.")]
     hidden: Annotated[str, about("Why you cannot see the task's text.")]
+    question: Annotated[str, about("The worker needs your reply, through task_review.")]
     packet: Json
     checkpoint: Json
-    result: Json
+    result: Annotated[Json, about("With a handoff, `onward task apply` takes its changes.")]
     criteria: Annotated[list[Json], about("Each is claimed, recorded or verified.")]
     reviews: list[Json]
     lateResults: Annotated[list[Json], about("From agents whose claim had ended.")]
@@ -269,7 +270,8 @@ _TASK_TOOLS = (
         "Judge a result, after reading it with task_inbox: accept it (the asker only), challenge "
         "it, which reopens the task with your reason, or verify it, which signs that you checked "
         "its criteria yourself. The worker can do none of these. You can also decline a task that "
-        "is offered to you or that you hold. The asker can reassign, set a deadline or cancel.",
+        "is offered to you or that you hold. The asker can reply to a question, reassign, set a "
+        "deadline or cancel.",
         TaskReview,
         (Standing,),
         writes(Review, taskId="task"),

@@ -16,6 +16,8 @@ from onward.core.wire import MAX_WAIT
 
 T = TypeVar("T")
 
+_UNDER_WAY = ("waiting", "open", "claimed")
+
 
 def viewer(space: Space) -> views.Viewer:
     member = space.member(finding.agent_of(space.device))
@@ -51,12 +53,22 @@ def _warned(warnings: list[str]) -> Json:
 
 
 async def detail(device: Device, task_id: str, which: str = "", wait: float = 0) -> Json:
+    """With `wait`, hold on that long for a change or, as its asker, for a result or a question."""
     waiting = Wait(device.warn, wait)
     space, task_id = await waiting.outlast(lambda: finding.with_task(device, task_id, which))
 
     def look() -> Json:
         return viewer(space).detail(space.task(task_id)) | _warned(space.warnings)
 
+    def needs_asker() -> bool:
+        return tasks.phase(space.roster, space.task(task_id)) not in _UNDER_WAY
+
+    task = space.task(task_id)
+    if viewer(space).member.name in (task.asker, task.owner):
+        # An approval, a claim or a checkpoint is not what its asker waits for.
+        if not needs_asker():
+            await changed([space], needs_asker, waiting.left, False)
+        return {"notice": UNTRUSTED} | look()
     return {"notice": UNTRUSTED} | await changed([space], look, waiting.left, look())
 
 

@@ -94,6 +94,8 @@ def _said(group: str, row: Json, task: Task, member: Member, me: str) -> tuple[s
         )
     if group == "toTake" and (member.kind == "agent" or name == task.to):
         return "task", f"{name} can take task {task_id}, from {asker}."
+    if group == "returned" and name == asker and "question" in row:
+        return "question", f"{task.results[-1].by} has a question for {name} on task {task_id}."
     if group == "returned" and name == asker:
         return "result", f"{task.results[-1].by} returned task {task_id} to {name}."
     if group == "asked" and name == asker and row["state"] in _STUCK:

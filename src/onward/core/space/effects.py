@@ -124,7 +124,8 @@ def _checkpoint(task: Task, event: events.Checkpoint, act: Act) -> Task:
         repeated = (last.progress, last.decisions, last.files_touched, last.next_steps) == said
         if repeated and last.by == act.member.name:
             return task
-    new = Progress(*act.stamp, *said, **events.carried(act.extra, "released"))
+    fields = (*act.stamp, *said)
+    new = Progress(*fields, **events.carried(act.extra, "released"))
     # In format 1 the claim runs on, as the first release takes it to.
     if new.released and act.format > events.FORMAT:
         task = replace(task, until=act.time)

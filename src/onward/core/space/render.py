@@ -21,7 +21,7 @@ def render_row(row: Json) -> str:
     return "\n".join(lines + [f"    {each}" for each in said])
 
 
-_REMARKS = ("summary", "progress", "reason")
+_REMARKS = ("question", "summary", "progress", "reason")
 
 
 def render_inbox(inbox: Json) -> str:
@@ -46,8 +46,11 @@ def render_task(task: Json) -> str:
     if "reason" in task:
         parts[0] += _fields({"reason": task["reason"]})
     parts += _records("Checkpoint", [task["checkpoint"]] if "checkpoint" in task else [])
-    parts += _records("Result", [task["result"]] if "result" in task else [])
-    if criteria := task.get("criteria"):
+    asks = task.get("result", {}).get("question")
+    parts += _records(
+        "Question" if asks else "Result", [task["result"]] if "result" in task else []
+    )
+    if not asks and (criteria := task.get("criteria")):
         rows = (f"- {each['status']}: {_line(each['criterion'])}" for each in criteria)
         parts.append(["## Criteria", *rows])
     parts += _records("Review", task.get("reviews", []))
@@ -85,7 +88,7 @@ def _standing(task: Json) -> Iterator[str]:
 
 def _records(title: str, records: Iterable[Json]) -> Iterator[list[str]]:
     for record in records:
-        rest = {k: v for k, v in record.items() if k not in ("by", "badge", "time")}
+        rest = {k: v for k, v in record.items() if k not in ("by", "badge", "time", "question")}
         heading = f"## {title} by {record['by']} at {record['time']} ({record['badge']})"
         yield [heading, *_fields(rest)]
 

@@ -116,6 +116,14 @@ def is_question(task: Task) -> bool:
     return task.state == "returned" and bool(task.results[-1].question)
 
 
+def is_released(task: Task) -> bool:
+    """Whether its holder has stopped working, though the claim has yet to lapse."""
+    if task.state != "claimed" or not task.checkpoints:
+        return False
+    last = task.checkpoints[-1]
+    return bool(last.released) and task.until == last.time + task.claim_seconds * 1000
+
+
 def evidence_levels(task: Task) -> list[str]:
     """Each criterion of the latest result: claimed, recorded or verified."""
     if not task.results:

@@ -70,9 +70,12 @@ def why_hidden(space: Roster, task: Task, member: Member) -> str:
 
 def steps_shown(space: Roster, task: Task, member: Member, in_person: bool) -> list[str]:
     steps = tasks.next_steps(space, task, member, in_person)
-    if is_visible(space, task, member, in_person):
-        return steps
-    return [step for step in steps if step not in NEED_THE_TEXT]
+    if not is_visible(space, task, member, in_person):
+        steps = [step for step in steps if step not in NEED_THE_TEXT]
+    if tasks.is_question(task):
+        steps = [step for step in steps if step not in ("accept", "verify")]
+        return ["reply" if step == "challenge" else step for step in steps]
+    return steps
 
 
 def standing(space: Roster, task: Task) -> Json:
@@ -98,8 +101,12 @@ def _awaited(space: Roster, task: Task, state: str) -> str:
             takers = rules.takers(space, task)
             allowed = (each.name for each in takers if rules.ruling(space, task, each) == "allow")
             return f"a claim by {_few(allowed) or 'any member'}"
+        case "claimed" if tasks.is_released(task):
+            return f"{task.holder} to go on, {task.asker} to reassign, or the claim to lapse"
         case "claimed":
             return f"a result from {task.holder}"
+        case "returned" if tasks.is_question(task):
+            return f"a reply from {task.asker}"
         case "returned":
             return f"a review by {task.asker}"
         case "expired":
@@ -144,7 +151,8 @@ class Viewer(NamedTuple):
             return "asked"
         if state == "open" and "taker" in mine:
             return "toTake"
-        return "toVerify" if state == "returned" and "reviewer" in mine else None
+        is_result = state == "returned" and not tasks.is_question(task)
+        return "toVerify" if is_result and "reviewer" in mine else None
 
     def brief(self, task: Task) -> Json:
         row = self._envelope(task)
@@ -152,7 +160,9 @@ class Viewer(NamedTuple):
             return row
         packet = task.packet
         row |= {"task": excerpt(packet.task, 160), "deliverable": excerpt(packet.deliverable)}
-        if task.state == "returned":
+        if tasks.is_question(task):
+            row["question"] = excerpt(task.results[-1].summary, 400)
+        elif task.state == "returned":
             row["summary"] = excerpt(task.results[-1].summary, 160)
         elif task.checkpoints:
             row["progress"] = excerpt(task.checkpoints[-1].progress, 160)
@@ -175,13 +185,15 @@ class Viewer(NamedTuple):
                 {"criterion": text, "status": level}
                 for text, level in zip(criteria, tasks.evidence_levels(task), strict=False)
             ],
-            "reviews": [_review(each) for each in task.reviews],
+            "reviews": [_review(each, task) for each in task.reviews],
             "lateResults": [linked(_result(each, criteria)) for each in task.late],
             "earlierCheckpoints": [_dated(each, handoff="") for each in task.checkpoints[:-1]],
             "route": [_route_step(task, each) for each in task.route],
         }
         if reason := _latest_reason(task, row["state"]):
             row["reason"] = reason
+        if tasks.is_question(task):
+            row["question"] = task.results[-1].summary
         return row | {name: value for name, value in sections.items() if value}
 
     def _linked(self, record: Json) -> Json:
@@ -234,9 +246,12 @@ def _runs(runs: list[Run]) -> list[Json]:
 
 def _result(result: LateResult, criteria: list[str]) -> Json:
     evidence = [{"criterion": criteria[e.criterion], "detail": e.detail} for e in result.evidence]
+    evidence = [] if result.question else evidence
     return _dated(result, evidence=evidence, runs=_runs(result.runs), verified=[])
 
 
-def _review(review: Review) -> Json:
+def _review(review: Review, task: Task) -> Json:
+    replies = any(each.question and each.number == review.result for each in task.results)
+    verdict = "reply" if replies and review.type == "challenge" else review.type
     criteria, runs = _numbered(review.criteria or []), _runs(review.runs or [])
-    return _dated(review, type="", verdict=review.type, criteria=criteria, runs=runs)
+    return _dated(review, type="", verdict=verdict, criteria=criteria, runs=runs)
