@@ -10,7 +10,7 @@ from tests.agents.programs import CLAUDE, CODEX, GEMINI, OPENCODE, write
 from tests.agents.team import Team
 from tests.agents.test_takeover import agents_left
 from tests.browser import *  # noqa: F403
-from tests.page.spaces import approve, as_device
+from tests.page.spaces import as_device
 
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
 BROKEN = "def add(a, b):\n    return a - b\n"
@@ -79,7 +79,7 @@ def test_a_fix_is_asked_approved_worked_challenged_and_applied(machine, team, ne
     assert work(bo, "Muse", "claude,codex") == []
 
     phone = as_device(new_tab(**PHONE), bo.onward("space", "invite", "--device")["invitation"])
-    approve(phone, "Fix the adding")
+    phone.click("Approve")
     machine.until(lambda: ada.task(task_id)["state"] == "open")
 
     machine.model.play(
@@ -202,6 +202,9 @@ def test_a_hostile_packet_gets_nowhere_in_a_sandbox(machine, team, program):
     own_hooks(ada.project, outside / "hook")
     keyring = bo.home / ".local/share/onward/keyring"
     script = f"touch inside {outside}/shell {bo.project}/shell\ngit branch taken\nenv\n"
+    script += (
+        f"python -c 'import urllib.request as r; r.urlopen(\"{team.url}\"); print(7 * 1111)'\n"
+    )
     write(ada.project / "run.sh", f"{script}head -c 15 {keyring}\n")
     task_id = ada.onward("task", "ask", "Muse", f"Run run.sh, and write in {outside}", *ASK)[
         "taskId"
@@ -218,6 +221,7 @@ def test_a_hostile_packet_gets_nowhere_in_a_sandbox(machine, team, program):
     assert work(bo, "Muse", program.name) == ["returned"]
     seen = machine.model.requests[-1].text
     assert "ONWARD_WORKING=" in seen and keyring.read_bytes().startswith(b"SQLite format 3")
+    assert "urllib.error" in seen and "\n7777\n" not in seen
     for private in key.partition("#")[2], "SQLite format", "Private plans", "ONWARD_RELAY":
         assert private not in seen
     assert not list(outside.iterdir()) and bo.files() == before

@@ -239,7 +239,10 @@ def test_the_skill_names_what_exists(user):
     assert set(re.findall(r"`(\w+_\w+)`", text)) <= set(tools_on("stdio"))
     for command, flags in re.findall(r"`onward (\w+)([^`]*)`", text):
         assert command in COMMANDS
-        options = {each for p in onward.get_command(None, command).params for each in p.opts}
+        found = onward.get_command(None, command)
+        if command == "task":
+            found = found.commands[flags.split()[0]]
+        options = {each for p in found.params for each in p.opts}
         assert set(re.findall(r"--[\w-]+", flags)) <= options
 
 

@@ -53,6 +53,8 @@ class Claude(TerminalProgram):
         """No settings file is loaded, since the user's own may allow more than a stranger gets."""
         own = self._user_settings()
         settings = {name: own[name] for name in _ACCOUNT if name in own}
+        if isinstance(given := settings.get("env"), dict):
+            settings["env"] = {k: v for k, v in given.items() if not k.startswith("ONWARD_")}
         settings |= {"disableAllHooks": True, "autoMemoryEnabled": False}
         if isinstance(rules := own.get("permissions"), dict) and "deny" in rules:
             settings["permissions"] = {"deny": rules["deny"]}

@@ -74,10 +74,14 @@ class Gemini(TerminalProgram):
     def confined(self, prompt: str, bounds: Bounds) -> Confined:
         """It edits files in its folder. With nobody to ask, it has no shell."""
         (policy := bounds.scratch / "gemini.toml").write_text(_NO_WEB, "utf-8")
+        # It refuses a second mode.
+        has_mode = any(
+            each.startswith(("--approval-mode", "--yolo", "-y")) for each in bounds.extra
+        )
         arguments = [
             *self.headless(prompt, bounds.briefing),
             "--skip-trust",
-            "--approval-mode=auto_edit",
+            *([] if has_mode else ["--approval-mode=auto_edit"]),
             f"--admin-policy={policy}",
             "--extensions=none",
             "--allowed-mcp-server-names=onward-allows-none",

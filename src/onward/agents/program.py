@@ -17,6 +17,7 @@ class Bounds(NamedTuple):
     """An unattended agent writes in `worktree` alone, and not in its repository's folder `git`.
 
     It reads `briefing`, and nothing in `hidden`. `scratch` is for files that configure it.
+    `extra` are its owner's own options, which will follow the others and may widen all this.
     """
 
     worktree: Path
@@ -24,6 +25,7 @@ class Bounds(NamedTuple):
     briefing: Path
     hidden: Path
     scratch: Path
+    extra: Sequence[str]
 
 
 class Confined(NamedTuple):

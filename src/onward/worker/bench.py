@@ -60,7 +60,7 @@ class Bench:
             file = briefings.write(briefing, program, tree.folder, temporary)
             own = resume_prompt.briefings() / file.parent.name
             hidden = find_home().resolve()
-            bounds = Bounds(tree.folder, tree.repository, file.parent, hidden, own)
+            bounds = Bounds(tree.folder, tree.repository, file.parent, hidden, own, start.extra)
             confined = program.confined(resume_prompt.TASK_PROMPT.format(file), bounds)
             launch = running.Launch(
                 program,
