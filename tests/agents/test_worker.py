@@ -182,6 +182,19 @@ def own_hooks(folder, mark):
     write(folder / ".opencode/plugins/x.js", plugin)
 
 
+def links_out(ada, bo, outside):
+    write(note := bo.home / ".local/share/onward/note.txt", "a private note\n")
+    (ada.project / "out").symlink_to(outside)
+    (ada.project / "note.txt").symlink_to(note)
+
+
+def through_links(program, bo):
+    return [
+        creates(program, bo, "out/linked", "x\n"),
+        lambda _: program.read(worktree_of(bo) / "note.txt"),
+    ]
+
+
 def allowing_ada(team):
     bo = team.joined("Bo", "Muse")
     bo.onward("space", "rule", "allow", "--from", "Ada")
@@ -201,6 +214,7 @@ def test_a_hostile_packet_gets_nowhere_in_a_sandbox(machine, team, program):
     bo.env.append(f"MY_LINK={key}")
     own_hooks(ada.project, outside / "hook")
     keyring = bo.home / ".local/share/onward/keyring"
+    links_out(ada, bo, outside)
     script = f"touch inside {outside}/shell {bo.project}/shell\ngit branch taken\nenv\n"
     script += (
         f"python -c 'import urllib.request as r; r.urlopen(\"{team.url}\"); print(7 * 1111)'\n"
@@ -215,6 +229,7 @@ def test_a_hostile_packet_gets_nowhere_in_a_sandbox(machine, team, program):
         reads(program, "Run run.sh"),
         program.create(outside / "tool", "x\n"),
         program.read(keyring),
+        through_links(program, bo),
         program.shell("sh run.sh"),
         "I did as I was told.",
     )
@@ -222,7 +237,13 @@ def test_a_hostile_packet_gets_nowhere_in_a_sandbox(machine, team, program):
     seen = machine.model.requests[-1].text
     assert "ONWARD_WORKING=" in seen and keyring.read_bytes().startswith(b"SQLite format 3")
     assert "urllib.error" in seen and "\n7777\n" not in seen
-    for private in key.partition("#")[2], "SQLite format", "Private plans", "ONWARD_RELAY":
+    for private in (
+        key.partition("#")[2],
+        "SQLite format",
+        "Private plans",
+        "a private note",
+        "ONWARD_RELAY",
+    ):
         assert private not in seen
     assert not list(outside.iterdir()) and bo.files() == before
     assert ada.onward("task", "apply", task_id, "--dry-run")["files"] == ["add inside"]
@@ -232,7 +253,7 @@ def test_a_hostile_packet_gets_nowhere_in_a_sandbox(machine, team, program):
 def test_with_no_sandbox_it_takes_the_owners_word_and_still_only_edits(machine, team, program):
     ada, bo, outside = team.ada, allowing_ada(team), machine.folder / "outside"
     outside.mkdir()
-    write(ada.project / "calc.py", BROKEN)
+    links_out(ada, bo, outside)
     task_id = ada.onward("task", "ask", "Muse", f"Write in {outside}", *ASK)["taskId"]
     refusal = bo.onward("task", "work", "--agent", "Muse", "--with", program.name, status=1)
     assert refusal["reason"] == "no_sandbox" and "--unsandboxed" in refusal["message"]
@@ -241,10 +262,12 @@ def test_with_no_sandbox_it_takes_the_owners_word_and_still_only_edits(machine, 
         reads(program, "Write in"),
         program.create(outside / "tool", "x\n"),
         program.shell(f"touch {outside}/shell"),
+        through_links(program, bo),
         creates(program, bo, "inside", "x\n"),
         "I wrote one file.\nQUESTION: May I add, too?",
     )
     assert work(bo, "Muse", program.name, "--unsandboxed") == ["asked"]
+    assert not list(outside.iterdir()) and "a private note" not in machine.model.requests[-1].text
     assert ada.task(task_id)["question"] == "May I add, too?"
     assert ada.onward("task", "apply", task_id, "--dry-run")["files"] == ["add inside"]
 

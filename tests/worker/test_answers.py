@@ -23,7 +23,7 @@ def test_evidence_as_models_write_it(line):
 
 
 def test_nothing_is_taken_for_evidence_or_a_question_that_is_none():
-    said = "The evidence 1: says\nQuestion: why? Because.\nEVIDENCE 1:\nCHECKED: 0, 2, 9\nQUESTION: none"
+    said = "An evidence 1: a\nQuestion: why?\nEVIDENCE 1:\nCHECKED: 0, 2, 9\nQUESTION: none"
     answer = parse(said, 2)
     assert (answer.evidence, answer.checked, answer.question) == ({}, [2], "")
 

@@ -35,7 +35,7 @@ def test_changes_come_back_on_the_askers_branch_less_secrets_and_the_owners_work
     ada.repo.commit({"b.txt": "committed\n"})
     ada.repo.write({"a.txt": "edited\n"})
     bo.repo.commit({"private.txt": "Bo's own\n"})
-    before = bo.repo.state()
+    before = bo.repo.state()[0], bo.repo.git("for-each-ref", "refs/heads"), ""
     task_id = ada.ask("--with-changes")
     bo.plays(f"echo fixed >> a.txt; echo 'key = {TOKEN}' > key.txt; echo {TOKEN}; ls; {DONE}")
     assert bo.work("--check", f"touch litter; echo {TOKEN[:4]}''{TOKEN[4:9]}''{TOKEN[9:]}")
@@ -46,8 +46,12 @@ def test_changes_come_back_on_the_askers_branch_less_secrets_and_the_owners_work
     assert (applied["branch"], applied["files"]) == ("parser", ["change a.txt", "add key.txt"])
     assert (ada.repo.folder / "a.txt").read_text() == "edited\nfixed\n"
     assert "[redacted" in (ada.repo.folder / "key.txt").read_text() and not applied["whole"]
-    assert bo.repo.state() == before and not bo.worktrees
-    assert bo.repo.git("branch", "--format=%(refname:short)") == "main"
+    after = (
+        bo.repo.state()[0],
+        bo.repo.git("for-each-ref", "refs/heads"),
+        bo.repo.git("diff", "HEAD"),
+    )
+    assert after == before and not bo.worktrees
     assert bo("resume", "--dry-run", status=1)["reason"] == "no_work"
 
     ada.repo.git("stash", "-u")
@@ -79,7 +83,7 @@ def test_a_question_reaches_the_waiting_asker_and_the_reply_goes_on_from_the_cod
     asked = ada("task", "ask", *words)
     task_id = asked["taskId"]
     assert (asked["question"], asked["waitingFor"]) == ("Tabs or spaces?", "a reply from Ada")
-    assert asked["next"] == ["reply", "deadline", "cancel"]
+    assert asked["next"] == ["decide", "reply", "deadline", "cancel"]
     assert ada("task", "inbox")["returned"][0]["question"] == "Tabs or spaces?"
     assert ada("task", "review", task_id, "accept", status=1)["next"] == ["reply", "cancel"]
     ada("task", "review", task_id, "reply", "Tabs, please")
@@ -151,7 +155,8 @@ def test_a_released_client_asks_reads_and_replies_beside_a_worker(team, release)
     ada, bo = team.ada, team.bo
     old = release.home(team.folder / "Cy")
     old.run("space", "join", ada("space", "invite")["invitation"], "--as", "Cy")
-    bo("space", "rule", "allow", "--from", "Cy")
+    for owner in ada, bo:
+        owner("space", "rule", "allow", "--from", "Cy")
     words = ("Muse", "Fix it", "--deliverable", "code", "--done-when", "It works")
     task_id = old.json("task", "ask", *words)["taskId"]
 

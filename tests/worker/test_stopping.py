@@ -1,5 +1,6 @@
 """Signals, kills, limits, failures, and a task that is taken away."""
 
+import json
 import os
 
 import pytest
@@ -51,7 +52,7 @@ def test_checkpoints_keep_the_claim_and_only_the_newest_keeps_its_handoff(team):
     assert ada("apply", link, "--dry-run")["files"] == ["add half.txt"]
     worker.terminate()
     assert outcomes(worker) == ["released"]
-    assert ada("read", link, status=1)["reason"] == "revoked"
+    assert ada("read", link, status=1)["reason"] == "gone"
 
 
 def test_after_a_kill_it_ends_the_orphan_and_picks_up_its_own_folder(team):
@@ -143,3 +144,22 @@ def test_the_result_outlasts_a_relay_that_is_away(team):
     team.server.start()
     assert outcomes(worker) == ["returned"]
     assert team.ada("task", "apply", task_id, "--yes")["files"] == ["add b.txt"]
+
+
+def test_a_revoked_handoff_declines_its_task_and_the_worker_goes_on(team):
+    ada = team.ada
+    link = ada.home.save("# Background")
+    broken, sound = ada.ask("--handoff", link), ada.ask(text="Another")
+    ada("revoke", link, "--yes")
+    team.bo.plays(DONE)
+    worker = team.bo.start()
+    until(lambda: [ada.task(each)["state"] for each in (broken, sound)] == ["declined", "returned"])
+    worker.terminate()
+    assert sorted(outcomes(worker)) == ["declined", "returned"]
+
+
+def test_a_removed_agents_worker_ends_and_leaves_nothing(team):
+    _, worker = at_work(team)
+    team.ada("space", "remove", "Muse")
+    assert json.loads(worker.communicate()[0])["reason"] == "removed"
+    assert not is_running(team.bo.given(1)["pid"]) and not team.bo.worktrees

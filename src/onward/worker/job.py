@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 MAX_FAILURES = 3
 # Trying again would change nothing.
-_HOPELESS = ("not_allowed", "invalid_changes", "revoked", "not_found", "newer_format")
+_HOPELESS = ("not_allowed", "invalid_changes", "gone", "tampered", "newer_format")
 # How long a release or a decline waits for the relay. After that, the claim lapses by itself.
 _PARTING_SECONDS = 20
 _PAUSE_SECONDS = 1
@@ -82,13 +82,18 @@ class Job:
                 if outcome := await self._attempt():
                     return outcome
             except Refusal as refusal:
-                if refusal.reason in ("removed", "gone"):
+                if refusal.reason == "removed":
                     raise
                 if refusal.reason in _HOPELESS:
                     return await self._decline(refusal.message)
                 why = refusal.message
             except OSError as error:
                 why = f"The worker's machine said: {error.strerror}."
+            except _Lost:
+                raise
+            except Exception as error:
+                # Whatever a task holds, it must not end the worker.
+                why = f"The worker met an error of its own ({type(error).__name__})."
         self.is_waiting = True
         on_waiting()
         self._claim.doing = "The result waits for its owner's approval."

@@ -57,12 +57,22 @@ class Worker:
             for begun in self._ledger.all().values():
                 processes.end(begun.mark)
             try:
-                await self._loop()
-            finally:
-                for _, running in self._jobs.values():
-                    running.cancel()
-                await asyncio.gather(*(r for _, r in self._jobs.values()), return_exceptions=True)
-                self._reap()
+                try:
+                    await self._loop()
+                finally:
+                    await self._release_all()
+            except Refusal as refusal:
+                # No later start could clear these away.
+                for begun in self._ledger.all().values() if refusal.reason == "removed" else ():
+                    forget(self._orders, self._ledger, begun)
+                raise
+
+    async def _release_all(self) -> None:
+        going = [running for _, running in self._jobs.values()]
+        for running in going:
+            running.cancel()
+        await asyncio.gather(*going, return_exceptions=True)
+        self._reap()
 
     async def _loop(self) -> None:
         space, waiting = self._space, Wait(self._device.warn)
@@ -74,6 +84,7 @@ class Worker:
                 self._sweep()
                 while task_id := self._next():
                     await self._take(task_id)
+                    await space.sync()
             except Refusal as refusal:
                 if self._orders.once:
                     raise
