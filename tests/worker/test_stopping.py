@@ -150,7 +150,7 @@ def test_a_revoked_handoff_declines_its_task_and_the_worker_goes_on(team):
     ada = team.ada
     link = ada.home.save("# Background")
     broken, sound = ada.ask("--handoff", link), ada.ask(text="Another")
-    ada("revoke", link, "--yes")
+    ada("revoke", link)
     team.bo.plays(DONE)
     worker = team.bo.start()
     until(lambda: [ada.task(each)["state"] for each in (broken, sound)] == ["declined", "returned"])
