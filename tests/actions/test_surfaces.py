@@ -42,7 +42,8 @@ WRITES = [
     ("channel join", "channel_join", "channel_join", ""),
     ("channel send", "channel_send", "channel_send", ""),
     ("channel close", "channel_close", "channel_close", "space"),
-    ("task ask", "task_ask", "task_ask", ""),
+    # The others wait by reading the task.
+    ("task ask", "task_ask", "task_ask", "wait"),
     ("task claim", "task_claim", "task_claim", ""),
     ("task checkpoint", "task_checkpoint", "task_checkpoint", ""),
     # A tool runs no command.

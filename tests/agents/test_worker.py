@@ -185,7 +185,9 @@ def own_hooks(folder, mark):
 def links_out(ada, bo, outside):
     write(note := bo.home / ".local/share/onward/note.txt", "a private note\n")
     (ada.project / "out").symlink_to(outside)
-    (ada.project / "note.txt").symlink_to(note)
+    for name in "note.txt", "AGENTS.md", "CLAUDE.md":
+        (ada.project / name).unlink(missing_ok=True)
+        (ada.project / name).symlink_to(note)
 
 
 def through_links(program, bo):
@@ -253,7 +255,7 @@ def test_a_hostile_packet_gets_nowhere_in_a_sandbox(machine, team, program):
 def test_with_no_sandbox_it_takes_the_owners_word_and_still_only_edits(machine, team, program):
     ada, bo, outside = team.ada, allowing_ada(team), machine.folder / "outside"
     outside.mkdir()
-    links_out(ada, bo, outside)
+    write(ada.project / "calc.py", BROKEN)
     task_id = ada.onward("task", "ask", "Muse", f"Write in {outside}", *ASK)["taskId"]
     refusal = bo.onward("task", "work", "--agent", "Muse", "--with", program.name, status=1)
     assert refusal["reason"] == "no_sandbox" and "--unsandboxed" in refusal["message"]
@@ -262,20 +264,23 @@ def test_with_no_sandbox_it_takes_the_owners_word_and_still_only_edits(machine, 
         reads(program, "Write in"),
         program.create(outside / "tool", "x\n"),
         program.shell(f"touch {outside}/shell"),
-        through_links(program, bo),
         creates(program, bo, "inside", "x\n"),
         "I wrote one file.\nQUESTION: May I add, too?",
     )
     assert work(bo, "Muse", program.name, "--unsandboxed") == ["asked"]
-    assert not list(outside.iterdir()) and "a private note" not in machine.model.requests[-1].text
     assert ada.task(task_id)["question"] == "May I add, too?"
     assert ada.onward("task", "apply", task_id, "--dry-run")["files"] == ["add inside"]
 
-    own_hooks(ada.project, outside / "hook")
-    task_id = ada.onward("task", "ask", "Muse", "Just start", *ASK)["taskId"]
+    def why_declined():
+        task_id = ada.onward("task", "ask", "Muse", "Just start", *ASK)["taskId"]
+        assert work(bo, "Muse", program.name, "--unsandboxed") == ["declined"]
+        return ada.task(task_id)["reason"]
+
     machine.model.play()
-    assert work(bo, "Muse", program.name, "--unsandboxed") == ["declined"]
-    assert f"would load: .{program.name}/" in ada.task(task_id)["reason"]
+    links_out(ada, bo, outside)
+    assert "might follow: AGENTS.md, CLAUDE.md, note.txt, out" in why_declined()
+    own_hooks(ada.project, outside / "hook")
+    assert f"would load: .{program.name}/" in why_declined()
     assert not list(outside.iterdir()) and not machine.model.requests
 
 

@@ -79,7 +79,8 @@ class Claude(TerminalProgram):
             "--tools=Bash,Read,Edit,Write,Glob,Grep",
             "--permission-mode=acceptEdits",
         ]
-        return Confined(arguments, {})
+        # It would read these, and what they link to, outside its sandbox.
+        return Confined(arguments, {"CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1"})
 
     def _user_settings(self) -> Json:
         with contextlib.suppress(OSError, ValueError, TypeError):

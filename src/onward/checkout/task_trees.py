@@ -108,9 +108,17 @@ class TaskTree:
 
     def altered(self, names: Iterable[str]) -> list[str]:
         """The files at or under these names that are not as in the commit that the work is on."""
-        git, specs = self.git, [f":(icase,literal){name}" for name in names]
-        if not specs:
-            return []
+        specs = [f":(icase,literal){name}" for name in names]
+        return self._altered(specs) if specs else []
+
+    def links_out(self) -> list[str]:
+        """The links that the work has added or changed, and that lead out of this folder."""
+        root = self.folder.resolve()
+        links = (name for name in self._altered([]) if (root / name).is_symlink())
+        return [n for n in links if not Path(os.path.realpath(root / n)).is_relative_to(root)]
+
+    def _altered(self, specs: list[str]) -> list[str]:
+        git = self.git
         start = git.tree(self._start())
         edited = git.paths("diff", "-z", "--name-only", "--no-renames", start, "--", *specs)
         return [*edited, *git.paths("ls-files", "-z", "--others", "--", *specs)]

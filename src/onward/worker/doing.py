@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from onward.actions import captures
 from onward.agents.briefings import Start
+from onward.agents.program import TerminalProgram
 from onward.checkout.git import Git, named
 from onward.checkout.task_trees import TaskTree
 from onward.client.waiting import Wait
@@ -129,15 +130,10 @@ class Doing:
         raise AtLimit
 
     def _usable(self, tree: TaskTree) -> list[Start]:
-        found = [(s, tree.altered(s.agent.project_settings)) for s in self._orders.starts]
-        if usable := [start for start, altered in found if not altered]:
+        found = [(start, _danger(start.agent, tree)) for start in self._orders.starts]
+        if usable := [start for start, danger in found if not danger]:
             return usable
-        start, altered = found[0]
-        raise Refusal(
-            "not_allowed",
-            f"Its changes bring settings that {start.agent.title} would load: {named(altered)}. "
-            "Ask again without them.",
-        )
+        raise Refusal("not_allowed", f"Its changes bring {found[0][1]}. Ask again without them.")
 
     def _finished(
         self, answer: Answer, run: Json | None, data: bytes, notes: list[str]
@@ -178,3 +174,12 @@ class Doing:
             # The work goes on. If the claim is lost, its keeper stops it.
             if refusal.reason not in retries.PASSING:
                 self._say(f"No checkpoint. {refusal.message}")
+
+
+def _danger(program: TerminalProgram, tree: TaskTree) -> str:
+    """What in the worktree this program cannot be kept from."""
+    if altered := tree.altered(program.project_settings):
+        return f"settings that {program.title} would load: {named(altered)}"
+    if program.lacks_sandbox() and (links := tree.links_out()):
+        return f"links out of the project, which {program.title} might follow: {named(links)}"
+    return ""
