@@ -36,7 +36,7 @@ _CONSTANTS = {
         "client.handoffs": "KIND _OTHER_KINDS NOT_DUE",
         "core.codes": "ALPHABET CODE_LETTERS",
         "core.conversation": "MEDIA_TYPE:CONVERSATION_TYPE",
-        "core.entry": "FORMAT_VERSION MAX_HEAD_PLAIN MAX_PART_PLAIN",
+        "core.entry": "FORMAT_VERSION MAX_HEAD_PLAIN MAX_PART_PLAIN UNNAMED",
         "core.exports": "EXPORT_FORMAT EXPORT_VERSION",
         "core.keys": "LEVELS ID_CHARS SECRET_CHARS",
         "core.links": "MAX_LINK_CHARS",
@@ -84,6 +84,10 @@ _CONSTANTS = {
         "core.conversation": "CUT",
         "core.hops": "REQUEST UNFINISHED QUESTION",
         "core.summaries": "_MESSAGE _COMPACTED",
+    },
+    "devices": {
+        "core.devices.invitations": "PREFIX INVITATION_MS SEED_BYTES WORDS",
+        "core.devices.lists": "FORMAT BOX_PURPOSE MAX_ENDS",
     },
     "ranks": {"core.briefing.ranks": " ".join(filter(str.isupper, vars(ranks)))},
     "spaces": {

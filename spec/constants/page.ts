@@ -12,6 +12,7 @@ export const CONVERSATION_TYPE = "application/vnd.onward.conversation+jsonl";
 export const FORMAT_VERSION = 1;
 export const MAX_HEAD_PLAIN = 262144;
 export const MAX_PART_PLAIN = 16777216;
+export const UNNAMED = {"human": "a person", "cli": "a script"};
 export const EXPORT_FORMAT = "onward-export";
 export const EXPORT_VERSION = 1;
 export const LEVELS = ["view", "edit", "owner"] as const;

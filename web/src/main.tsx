@@ -1,8 +1,10 @@
+import { effect } from "@preact/signals";
 import { options, render } from "preact";
 import { offer } from "./agent/host.ts";
 import { TOOLS } from "./agent/tools.ts";
 import { drafts } from "./client/draft.ts";
 import { held } from "./client/gate.ts";
+import { own } from "./client/mine.ts";
 import { App } from "./ui/app.tsx";
 import { guardDoubleClicks } from "./ui/double-click.ts";
 import { loadForOffline } from "./ui/features.tsx";
@@ -19,6 +21,11 @@ render(<App />, document.body);
 for (const use of ["pointermove", "pointerdown", "keydown", "focusin", "wheel"]) {
   addEventListener(use, loadForOffline, { once: true, passive: true });
 }
+
+effect(() => {
+  // If this cannot be loaded, the list is dated by its last exchange.
+  if (own.value) import("./devices/background.ts").catch(() => {});
+});
 
 let lifetime = new AbortController();
 offer(TOOLS, lifetime.signal);

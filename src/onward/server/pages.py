@@ -93,6 +93,12 @@ _SPACE = """<h1>An Onward space</h1>
 you were given an invitation, it is meant for a person, who opens it in a browser or runs:</p>
 <pre>onward space join 'INVITATION' --as PERSON</pre>"""
 
+_DEVICES = """<h1>Your Onward devices</h1>
+<p>This page pairs a browser with its person's other devices, and needs JavaScript. An invitation,
+the part after '#', opens all of its maker's work, and joining gives them all of yours. It is meant
+for the person who made it, never for an agent. On a machine they run:</p>
+<pre>onward devices join 'INVITATION'</pre>"""
+
 
 class _Manifest(msgspec.Struct):
     script: str
@@ -174,6 +180,10 @@ async def space(request: Request) -> Response:
     return page(request, _SPACE)
 
 
+async def devices(request: Request) -> Response:
+    return page(request, _DEVICES)
+
+
 async def static(request: Request) -> Response:
     name = request.path_params["name"]
     try:
@@ -200,5 +210,6 @@ ROUTES = [
     Route("/c/{rest:path}", channel),
     Route("/s", space),
     Route("/s/{rest:path}", space),
+    Route("/d", devices),
     Route("/static/{name}", static),
 ]

@@ -7,8 +7,8 @@ import { conversationOf, withoutConversation } from "../core/conversation-parts.
 import type { Entry } from "../core/entry.ts";
 import { indexOf, type Passage, search } from "../core/search.ts";
 import type { Json } from "../core/text.ts";
-import { signedHere } from "./device.ts";
 import type { Snapshot } from "./handoffs.ts";
+import { signedByMine } from "./mine.ts";
 import type { Workspace } from "./workspace.ts";
 
 // The parts of the conversation that was read last, so that a new version fetches only its own.
@@ -75,9 +75,9 @@ export class Contents {
   }
 }
 
-/** For an agent: whether this browser, its user's own device, signed the last of some versions. */
+/** For an agent: whether one of its user's own devices signed the last of some versions. */
 export async function signed(entries: Entry[]): Promise<string> {
-  const own = await signedHere(entries);
+  const own = await signedByMine(entries);
   if (!own.at(-1)) return "This version was not signed by your user's own device.";
   const others = own.filter((each) => !each).length;
   const but = others ? `, but not ${others} of the earlier ones` : "";

@@ -17,6 +17,7 @@ import { attachmentHashes } from "../core/versions.ts";
 import { Reader, type Snapshot } from "./handoffs.ts";
 import { keysOf, remember, revoked } from "./keyring.ts";
 import { Log, type Written } from "./log.ts";
+import { noteEnd } from "./mine.ts";
 import { relay } from "./relay.ts";
 
 // Each lost race means that another writer won, so this many writers can rebase at once.
@@ -240,6 +241,7 @@ export async function revoke(id: string, successor?: string): Promise<void> {
     // A resend after a lost reply finds the first one's tombstone.
     if (!refused(error, "revoked", "not_found")) throw error;
   });
+  await noteEnd(id, successor);
 }
 
 function checkNote(note: string): void {

@@ -5,8 +5,7 @@ import { relay } from "../client/relay.ts";
 import { keptInTab } from "../client/tab-storage.ts";
 import { attempt, Button, CopyButton, FileButton } from "../ui/controls.tsx";
 import { TextBox } from "../ui/text-box.tsx";
-import { importNote } from "./importer.tsx";
-import { type Kind, kindsOf, NOTE } from "./kinds.ts";
+import { type Kind, kindsOf, NOTE, takeFile } from "./kinds.ts";
 import NOTE_PROMPT from "./note-prompt.ts";
 
 const typed = keptInTab("box", "");
@@ -46,7 +45,7 @@ export function Box() {
       const text = !field || replacesAll ? data?.getData("text/plain").toWellFormed() : "";
       if (!file && !text) return;
       event.preventDefault();
-      attempt(() => file ? importNote(file) : receive(text!));
+      attempt(() => file ? takeFile(file) : receive(text!));
     };
     const left = new AbortController();
     addEventListener("paste", (event) => arrive(event, event.clipboardData), left);
@@ -77,7 +76,7 @@ export function Box() {
           onKeyDown={onKeyDown}
         />
         {!kinds.length && (
-          <FileButton onFile={(file) => attempt(() => importNote(file))}>Choose a file</FileButton>
+          <FileButton onFile={(file) => attempt(() => takeFile(file))}>Choose a file</FileButton>
         )}
       </div>
       <p class="found" role="status">{saying(kinds, typed.value)}</p>

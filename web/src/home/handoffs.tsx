@@ -7,7 +7,10 @@ import { drafts } from "../client/draft.ts";
 import { forget } from "../client/gate.ts";
 import { index, type Indexed, isOwned, keyring, type Known } from "../client/keyring.ts";
 import { confirmed, isRead, lookUp, matching } from "../client/listing.ts";
+import { own as place, type Signer } from "../client/mine.ts";
 import { keptInTab } from "../client/tab-storage.ts";
+import { fromHex } from "../core/bytes.ts";
+import { fingerprint } from "../core/entry.ts";
 import { Button, Confirm, useLoaded } from "../ui/controls.tsx";
 import { show } from "../ui/opening.ts";
 import { Revoke } from "../ui/sharing.tsx";
@@ -93,9 +96,10 @@ function useLookups(handoffs: Known[]): void {
   }, [round, handoffs.map(({ id }) => id).join()]);
 }
 
-function factsOf({ outline, time }: Known, own?: string[]): string {
+function factsOf({ outline, time }: Known, own?: string[], other?: Signer): string {
   const { project, branch, agent, signer } = outline ?? {};
-  const device = signer && own && (own.includes(signer) ? "this browser" : "another device");
+  const named = other ? `${other.name}${other.removed ? ", now removed" : ""}` : "another device";
+  const device = signer && own && (own.includes(signer) ? "this browser" : named);
   const facts = [project, branch && `on ${branch}`, agent, device, time && ago(time)];
   return facts.filter(Boolean).join(" · ");
 }
@@ -112,6 +116,8 @@ function standingOf({ id, version, gone, expiresAt, seenAt }: Known): string {
 function Listed({ known, own }: { known: Known; own?: string[] }) {
   const { id, gone } = known;
   const title = known.title || "Untitled";
+  const signer = fromHex(known.outline?.signer ?? "");
+  const { value: print = "" } = useLoaded(() => fingerprint(signer), [known.outline?.signer]);
   const erase = () => Promise.all([forget(id), drafts.put(id, undefined)]);
   return (
     <li>
@@ -119,7 +125,7 @@ function Listed({ known, own }: { known: Known; own?: string[] }) {
         <Button class="link" action={() => show(id)}>
           <bdi>{visible(title)}</bdi>
         </Button>
-        <small>{visible(factsOf(known, own))}</small>
+        <small>{visible(factsOf(known, own, place.value?.signers[print]))}</small>
         <small>{standingOf(known)}</small>
       </div>
       {isOwned(known) && !gone

@@ -5,6 +5,7 @@ import { useState } from "preact/hooks";
 import { changeSettings, readSettings, settings } from "../client/device.ts";
 import { newDraft } from "../client/draft.ts";
 import { isOwned } from "../client/keyring.ts";
+import { own } from "../client/mine.ts";
 import { relay } from "../client/relay.ts";
 import { warned } from "../client/warnings.ts";
 import { LiveCodes } from "../codes/live.tsx";
@@ -14,7 +15,7 @@ import { Button, CopyButton, Problem } from "../ui/controls.tsx";
 import { CreateToken } from "../ui/create-token.tsx";
 import { AgentActivity, commit, Discard } from "../ui/draft-panel.tsx";
 import { Editor } from "../ui/editor.tsx";
-import { FEATURES } from "../ui/features.tsx";
+import { FEATURES, Lazy } from "../ui/features.tsx";
 import { Keeping, mySeats } from "../ui/keeping.tsx";
 import { opening, unsupported } from "../ui/opening.ts";
 import { capped, Retention } from "../ui/retention.tsx";
@@ -23,6 +24,8 @@ import { Box } from "./box.tsx";
 import { Handoffs, newestFirst } from "./handoffs.tsx";
 import { Imported } from "./importer.tsx";
 import { Spaces } from "./spaces.tsx";
+
+const loadDevices = () => import("../devices/ui/on-home.tsx");
 
 export function HomeScreen() {
   const refusal = unsupported();
@@ -41,6 +44,7 @@ export function HomeScreen() {
         <Box />
         {hasOwnKeys && <Keeping />}
         <Handoffs />
+        {own.value && <Lazy load={loadDevices}>{({ OnHome }) => <OnHome own={own.value!} />}</Lazy>}
         {mySeats.value.length > 0 && <Spaces />}
         <LiveCodes />
         <div class="card stack tight">

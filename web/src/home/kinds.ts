@@ -6,6 +6,7 @@ import { lettersOf, parseCode } from "../codes/typed.ts";
 import { Keys } from "../core/keys.ts";
 import { parseLink, unmangled, urlOf } from "../core/links.ts";
 import { Refusal } from "../core/refusal.ts";
+import { hasInvitation, hasPhrase, startOf } from "../devices/recognising.ts";
 import { fetched } from "../ui/controls.tsx";
 import { unsupported } from "../ui/opening.ts";
 import { navigate } from "../ui/router.ts";
@@ -53,8 +54,30 @@ export const NOTE: Kind = {
   take: importNote,
 };
 
+const loadEntering = () => fetched(import("../devices/ui/entering.tsx"));
+
+export async function takeFile(file: File): Promise<unknown> {
+  const text = await startOf(file);
+  const isSecret = hasInvitation(text) || hasPhrase(text);
+  return isSecret ? (await loadEntering()).offer(text) : importNote(file);
+}
+
 /** The first that is sure wins. */
 const KINDS: Kind[] = [
+  // Text that holds one of these two is never offered as a note: an agent can read the draft.
+  {
+    what: "an invitation to add this browser to your devices",
+    verb: "Open the invitation",
+    recognise: (text) => hasInvitation(text) && "surely",
+    take: async (text, pressed) =>
+      go(await (await loadEntering()).addressOfInvitation(text), pressed),
+  },
+  {
+    what: "a recovery phrase",
+    verb: "Restore from it",
+    recognise: (text) => hasPhrase(text) && "surely",
+    take: async (text) => (await loadEntering()).offer(text),
+  },
   {
     what: "an invitation to a space",
     verb: "Open the invitation",

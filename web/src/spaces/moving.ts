@@ -9,7 +9,7 @@ import { Refusal } from "../core/refusal.ts";
 import type { Json } from "../core/text.ts";
 import type { PublicKey } from "./core/events.ts";
 import { judge } from "./core/fold.ts";
-import { memberKey, rekeyPurpose, sealBox } from "./core/keys.ts";
+import { type MemberKey, memberKey, rekeyPurpose, sealBox } from "./core/keys.ts";
 import { allKeys, named, without } from "./core/members.ts";
 import { newEvent, type Space } from "./space.ts";
 
@@ -25,16 +25,22 @@ export async function remove(space: Space, name: string): Promise<void> {
  * by a removal. So the creator adds a spare key of their own, and removes that.
  */
 export async function renew(space: Space): Promise<void> {
-  const [invited, { key, box }] = [await memberKey(random(32)), await memberKey(random(32))];
+  const spare = await memberKey(random(32));
+  await addOwnKey(space, spare, true);
+  await move(space, () => [spare.key], { renewal: true });
+}
+
+/** One more key for this person, as for another device. */
+export async function addOwnKey(space: Space, { key, box }: MemberKey, ending = false) {
+  const invited = await memberKey(random(32));
   const invite = newEvent("invite", { key: invited.key, seconds: SPARE_KEY_SECONDS, device: true });
-  await space.write(invite, { ending: true });
+  await space.write(invite, { ending });
   const actor = { ...space.actor, key: invited.signer };
-  await space.write(newEvent("join", { person: actor.name, key, box }), { actor, ending: true });
-  await move(space, () => [key], { renewal: true });
+  await space.write(newEvent("join", { person: actor.name, key, box }), { actor, ending });
 }
 
 /** Ends the log by removing the keys that are `meant`. */
-async function move(space: Space, meant: () => string[], extra?: Json): Promise<void> {
+export async function move(space: Space, meant: () => string[], extra?: Json): Promise<void> {
   if (space.behind) throw space.behind;
   const { actor, log, position: { cursor: { format }, secrets, state } } = space;
   const keys = await Keys.generate();

@@ -2,6 +2,7 @@
 
 import { drafts, newDraft, tidied } from "../client/draft.ts";
 import { forgetSeen, keyring, revoked } from "../client/keyring.ts";
+import { own } from "../client/mine.ts";
 import { relay } from "../client/relay.ts";
 import { sha256Hex } from "../core/bytes.ts";
 import { makeExport } from "../core/exports.ts";
@@ -10,6 +11,7 @@ import { withSection } from "../core/state.ts";
 import type { Json } from "../core/text.ts";
 import { unknownNames } from "../core/unknown.ts";
 import { Button, Confirm, download, Icon, useLoaded } from "./controls.tsx";
+import { Lazy } from "./features.tsx";
 import { reopen, show } from "./opening.ts";
 import { navigate } from "./router.ts";
 
@@ -51,6 +53,11 @@ export function Failure({ id, refusal }: { id: string; refusal: Refusal }) {
           <Button action={reopen}>Try again</Button>
         )}
       </div>
+      {reason === "gone" && own.value && !successor && (
+        <Lazy load={() => import("../devices/ui/successor.tsx")}>
+          {({ Successor }) => <Successor id={id} />}
+        </Lazy>
+      )}
       <Rescue id={id} />
     </div>
   );

@@ -54,6 +54,11 @@ export const FEATURES: Feature[] = [
     load: () => import("../spaces/ui/screen.tsx"),
     link: { path: "/s", title: "Spaces", about: "A team's handoffs and delegated tasks." },
   },
+  {
+    pattern: /^\/d(?:[?#]|$)/,
+    load: () => import("../devices/ui/screen.tsx"),
+    link: { path: "/d", title: "My devices", about: "One list everywhere, and a recovery phrase." },
+  },
 ];
 
 const arrived = new WeakMap<object, unknown>();

@@ -2,9 +2,12 @@
 
 import { computed, signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
+import { own } from "../client/mine.ts";
+import { relay } from "../client/relay.ts";
 import { Shelf } from "../client/storage.ts";
 import type { Seat } from "../spaces/storage.ts";
 import { Button, Icon, tell } from "./controls.tsx";
+import { follow } from "./router.ts";
 
 // Not the shelf of spaces/storage.ts, which would bring the whole fold into the first load.
 const seats = new Shelf<Seat>("space").live();
@@ -33,6 +36,9 @@ async function askAgain(): Promise<void> {
 export function Keeping() {
   useEffect(() => void (promised.value === null && ask()), []);
   if (promised.value !== false) return null;
+  const { roster, key = "", syncedAt } = own.value ?? {};
+  const isCovered = !!syncedAt && !roster!.ended.includes(key) &&
+    roster!.cards.some(({ kind }) => kind === "recovery");
   return (
     <details class="keeping">
       <summary>
@@ -44,11 +50,19 @@ export function Keeping() {
           without a visit here, and any browser may when its disk is full.
         </p>
         <p>
-          Your links would still work. But nobody could revoke or replace the ones that you made
-          here, and your spaces would need a new invitation.
+          {isCovered
+            ? "Your recovery phrase brings back the handoffs and spaces that have been synced."
+            : "Your links would still work. But unless another of your devices has them, nobody " +
+              "could revoke or replace the ones that you made here, and your spaces would need a " +
+              "new invitation."}
         </p>
-        <p>Keep a copy of your links. A browser may agree once you bookmark or install the page.</p>
+        <p>A browser may agree once you bookmark or install the page.</p>
         <div class="row">
+          {!isCovered && (
+            <a class="button primary" href={`${relay.url}/d#recovery`} onClick={follow}>
+              Make a recovery phrase
+            </a>
+          )}
           <Button action={askAgain}>Ask the browser again</Button>
         </div>
       </div>
