@@ -45,6 +45,8 @@ _CONSTANTS = {
         "core.paging": "STRIDE _SHORT _SCRAP",
         "core.pairing": "SECRET_LETTERS VERSION:PAIRING_VERSION",
         "core.render": "UNTRUSTED DERIVED BASES TAGS _UNREMARKABLE _STOP_FIELDS",
+        "core.rebasing": "OVERRULED",
+        "core.lines": "MAX_MERGE_STEPS",
         "core.results": "HOSTED_CAVEAT",
         "core.retention": "DEFAULT_DAYS MAX_DAYS",
         "core.retries": "CALL_SECONDS SLOWEST_BYTES_PER_SECOND SILENCE_SECONDS RETRY_DELAYS "

@@ -1,6 +1,7 @@
 """What a write is. Every surface builds an `Action` and passes it to `gate.submit`."""
 
-from typing import Any, ClassVar, Self
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple, Self
 
 import msgspec
 from msgspec.structs import fields, replace
@@ -8,7 +9,15 @@ from msgspec.structs import fields, replace
 from onward.client import handoffs
 from onward.client.device import Device
 from onward.client.known import is_reference
+from onward.core.merge import Answers, Overlap
 from onward.core.state import Json
+
+
+class Since(NamedTuple):
+    """What has happened since a plan was previewed, and what a person has to decide for that."""
+
+    news: str = ""
+    overlaps: Sequence[Overlap] = ()
 
 
 # Defaults are not stored, so a new option does not change what an earlier request hashes to.
@@ -63,6 +72,13 @@ class Plan(Action, kw_only=True):
     async def preview(self, device: Device) -> str:
         """What a person is asked to approve. Refuses what `perform` would refuse."""
         raise NotImplementedError
+
+    async def since_preview(self, device: Device) -> Since:
+        return Since()
+
+    def approved(self, answers: Answers) -> "Plan":
+        """What to perform once a person has approved this, and answered for its overlaps."""
+        return self
 
     async def perform(self, device: Device, nonce: bytes) -> Json:
         """Do it. `nonce` is 32 secret random bytes, the same on every attempt at this write."""

@@ -14,10 +14,11 @@ from msgspec.structs import asdict, replace
 
 from onward import actions
 from onward.actions import receipts
-from onward.actions.action import Action, Immediate, Plan
+from onward.actions.action import Action, Immediate, Plan, Since
 from onward.client.device import Device
 from onward.core import effort, scrubbing, secrets
 from onward.core.entry import Origin, newer_format
+from onward.core.merge import Answers
 from onward.core.refusal import Refusal, maybe_done
 from onward.core.state import Json
 from onward.core.text import check_amount
@@ -120,7 +121,14 @@ async def for_review(device: Device) -> list[Held]:
     return sorted(held(device), key=lambda waiting: waiting.time)
 
 
-async def decide(device: Device, receipt_id: str, verdict: Verdict) -> Json:
+async def since_preview(device: Device, waiting: Held) -> Since:
+    """Nothing, if that cannot be found out now: approving the write will then say why."""
+    with contextlib.suppress(Refusal):
+        return await _plan_in(waiting).since_preview(device)
+    return Since()
+
+
+async def decide(device: Device, receipt_id: str, verdict: Verdict, answers: Answers = ()) -> Json:
     """Carry out a person's answer. A write that is already settled stays as it is."""
     device.require_person("approve or reject a write", "onward approve")
     if (record := device.keyring.get("held", receipt_id)) is None:
@@ -139,7 +147,7 @@ async def decide(device: Device, receipt_id: str, verdict: Verdict) -> Json:
             await _plan_again(device, waiting)
             raise Refusal("busy", "This write has a new preview. Run `onward approve` again.")
         asker = dataclasses.replace(device.acting_as(waiting.origin, waiting.agent), approved=True)
-        result = await _perform(plan, asker, waiting.nonce)
+        result = await _perform(plan.approved(answers), asker, waiting.nonce)
     except Refusal as refusal:
         if refusal.reason in _PASSING:
             raise

@@ -8,20 +8,22 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from onward.actions.action import OnHandoff, Plan
+from onward.actions.action import OnHandoff, Plan, Since
 from onward.checkout.projects import place_of
 from onward.client import mine, outlines
 from onward.client.device import Device
 from onward.client.handoffs import KIND, Reader, Snapshot, attachment_hashes, reading
 from onward.client.known import owner_token, reference_of, remember
 from onward.client.log import Log, Written
-from onward.core.diff import Change, changes_between, in_brief
+from onward.core.diff import changes_between
 from onward.core.entry import Entry, Head, fingerprint, sha256
 from onward.core.keys import Keys
 from onward.core.links import Link, is_loopback
+from onward.core.merge import Answers
 from onward.core.operations import Applied, apply_operations, new_state
+from onward.core.rebasing import OVERRULED, Rebased, rebased, stale_base
 from onward.core.refusal import Refusal
 from onward.core.render import render_changes
 from onward.core.results import Receipt, expiry
@@ -117,6 +119,7 @@ class _Next(NamedTuple):
     current: Snapshot
     applied: Applied
     parts: list[bytes]
+    warnings: tuple[str, ...]
 
 
 class Contribute(OnHandoff, kw_only=True):
@@ -178,8 +181,24 @@ class Contribute(OnHandoff, kw_only=True):
                     await asyncio.sleep(random.uniform(0, min(0.03 * (2**race - 1), 1.5)))
                     continue
                 _remember(device, reader.link, written, new.applied.state)
-                return receipt_of("committed", reader.link, written).as_result() | url
+                done = receipt_of("committed", reader.link, written, warnings=new.warnings)
+                return done.as_result() | url
         raise Refusal("busy", "Other writers kept getting there first. Try again in a moment.")
+
+    async def since_preview(self, device: Device) -> Since:
+        async with reading(device, self.link) as reader:
+            current = await reader.snapshot()
+            if current.entry.seq == self.base_version:
+                return Since()
+            base = await reader.snapshot(self.base_version)
+        if self._repeated(base):
+            return Since()
+        merged = await self._merged(base, current)
+        news = f"The handoff is now at version {current.entry.seq}, so this would follow that."
+        return Since(news, merged.unanswered)
+
+    def approved(self, answers: Answers) -> Plan:
+        return _Approved(**asdict(self) | {"rebase": True}, answers=answers)
 
     @property
     def _identity(self) -> str:
@@ -196,47 +215,38 @@ class Contribute(OnHandoff, kw_only=True):
         if not self.operations:
             raise Refusal("no_change", "This changes nothing, so no version was written.")
         current = await reader.snapshot()
-        operations = self.operations
+        applied, overruled = None, False
         if self.base_version != current.entry.seq:
             base = await reader.snapshot(self.base_version)
-            identity = self._identity
-            if repeated := next((e for e in base.later if e.head.request_id == identity), None):
+            if repeated := self._repeated(base):
                 return repeated
-            operations = self._rebased(base, current)
+            versions = self.base_version, current.entry.seq
+            if not self.rebase:
+                raise stale_base(versions, base.state, current.state)
+            merged = await self._merged(base, current)
+            if merged.unanswered:
+                raise stale_base(versions, base.state, current.state, merged.unanswered)
+            applied, overruled = merged.applied, bool(merged.overruled)
         if current.entry.seq >= MAX_VERSIONS:
             raise Refusal(
                 "log_full",
                 f"This handoff has {MAX_VERSIONS:,} versions, which is the limit. "
                 "Save its latest state as a new handoff.",
             )
-        applied = apply_operations(current.state, operations)
+        applied = applied or apply_operations(current.state, self.operations)
         stored = set(attachment_hashes(current.state))
         if not stored.issuperset(attachment_hashes(applied.state)):
             stored.update(part for entry in await reader.entries() for part in entry.head.parts[1:])
-        return _Next(current, applied, _parts(applied.state, self.attachments, stored))
+        parts = _parts(applied.state, self.attachments, stored)
+        return _Next(current, applied, parts, (OVERRULED,) if overruled else ())
 
-    def _rebased(self, base: Snapshot, current: Snapshot) -> list[Json]:
-        theirs = changes_between(base.state, current.state)
-        if not self.rebase:
-            advice = "or set rebase, which goes through if your changes touch none of these"
-            raise self._stale(current, theirs, advice)
-        ours = apply_operations(base.state, self.operations)
-        if clashes := [each for each in theirs if (each["section"], each["id"]) in ours.touched]:
-            conflicts = [in_brief(each) for each in clashes]
-            advice = "because your changes touch what is listed in conflicts"
-            raise self._stale(current, theirs, advice, conflicts=conflicts)
-        return ours.operations
+    def _repeated(self, base: Snapshot) -> Entry | None:
+        identity = self._identity
+        return next((each for each in base.later if each.head.request_id == identity), None)
 
-    def _stale(self, current: Snapshot, theirs: list[Change], advice: str, **more: Any) -> Refusal:
-        seq = current.entry.seq
-        return Refusal(
-            "stale_base",
-            f"Nothing was written: this is based on version {self.base_version}, and the handoff "
-            f"is now at {seq}. Read what changed and contribute against version {seq}, {advice}.",
-            currentVersion=seq,
-            changes=[in_brief(each) for each in theirs],
-            **more,
-        )
+    async def _merged(self, base: Snapshot, current: Snapshot, answers: Answers = ()) -> Rebased:
+        # In a thread, so that a server goes on answering.
+        return await asyncio.to_thread(rebased, base.state, self.operations, current.state, answers)
 
     async def unsealed(self, reader: Reader) -> tuple[Json, Head, list[bytes]]:
         """The new version's state, head and parts, for a caller that appends it later."""
@@ -258,6 +268,15 @@ class Contribute(OnHandoff, kw_only=True):
             changed=tuple(dict.fromkeys(change["section"] for change in changes)),
             reasons=tuple(new.applied.reasons),
         )
+
+
+class _Approved(Contribute, kw_only=True):
+    """A person approved its changes, so they stand on whatever others have written meanwhile."""
+
+    answers: Answers
+
+    async def _merged(self, base: Snapshot, current: Snapshot, answers: Answers = ()) -> Rebased:
+        return await super()._merged(base, current, self.answers)
 
 
 class Retain(OnHandoff, kw_only=True):

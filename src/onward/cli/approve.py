@@ -7,6 +7,7 @@ import click
 from onward.actions import gate, receipts
 from onward.cli.device import on_device, written
 from onward.cli.output import Output, say
+from onward.cli.overlaps import choose_sides, out_of_date
 from onward.cli.task_approval import decide_tasks, is_task
 from onward.cli.terminal import is_terminal, show_whole
 from onward.client.device import Device
@@ -31,9 +32,12 @@ async def approve(device: Device, receipt_id: str | None, reason: str) -> Output
     results = []
     for held in waiting:
         who = excerpt(held.agent) or "A script"
-        verdict = ask(f"{who} ({held.origin}) asked at {iso_time(held.time)}:\n{held.preview}")
-        if verdict is not None:
-            results.append(await gate.decide(device, held.receipt_id, verdict))
+        news, overlaps = await gate.since_preview(device, held)
+        asked = f"{who} ({held.origin}) asked at {iso_time(held.time)}:\n{held.preview}"
+        verdict = ask("\n\n".join(filter(None, [asked, news, out_of_date(overlaps)])))
+        answers = choose_sides(overlaps) if verdict == "approve" else []
+        if verdict is not None and answers is not None:
+            results.append(await gate.decide(device, held.receipt_id, verdict, answers))
             say(_outcome(results[-1]))
     decided = None
     if is_task(receipt_id) if receipt_id else seats(device.keyring):
@@ -58,6 +62,8 @@ def ask(question: str) -> gate.Verdict | None:
 
 
 def _outcome(result: Json) -> str:
+    if "conflicts" in result:
+        return "Not saved: someone has just changed the same places. Ask for it again."
     if result["status"] == "refused":
         return f"Approved, but it could not be done. {Refusal.from_result(result)}"
     if result["status"] == "rejected":

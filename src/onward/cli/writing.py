@@ -35,7 +35,7 @@ class _Contribution(TypedDict, total=False):
 @link_argument
 @click.argument("file", type=FILE)
 @click.option("--base", type=click.IntRange(1), required=True, help="The version that you read.")
-@click.option("--rebase", is_flag=True, help="Go through if others' changes touch none of yours.")
+@click.option("--rebase", is_flag=True, help="Merge with others' changes, unless they overlap.")
 @_note
 @_reason
 @request_id_option

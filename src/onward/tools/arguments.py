@@ -70,7 +70,7 @@ class Contribution(TypedDict, total=False):
     operations: Required[Operations]
     rebase: Annotated[
         bool,
-        about("Go ahead after others' changes, if none conflicts."),
+        about("Merge with others' changes, unless they overlap."),
     ]
     requestId: RequestId
 

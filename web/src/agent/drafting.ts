@@ -2,16 +2,16 @@
 
 import { STRIDE, UNTRUSTED } from "spec/constants/page.ts";
 import { type Draft, newDraft, tidied } from "../client/draft.ts";
-import { held, newReceiptId, pending, type Receipt, record, submit } from "../client/gate.ts";
-import { byId } from "../core/diff.ts";
-import { mergeText } from "../core/merge.ts";
-import { applyOperations, placeOf } from "../core/operations.ts";
+import { composed } from "../client/composing.ts";
+import { held, newReceiptId, pending, type Receipt, record } from "../client/gate.ts";
+import { merge } from "../core/merge.ts";
+import { applyOperations } from "../core/operations.ts";
+import { sectionOf } from "../core/rebasing.ts";
 import { Refusal } from "../core/refusal.ts";
 import { OPERATIONS, SECTIONS } from "../core/spec.ts";
 import { withSection } from "../core/state.ts";
 import { type Json, same, unique } from "../core/text.ts";
 import { openWorkspace } from "../ui/opening.ts";
-import { composed } from "../ui/text-box.tsx";
 import { invalidOffset, paged, requireOpen } from "./pages.ts";
 
 interface View {
@@ -21,6 +21,9 @@ interface View {
   reading?: { number: number; state: Json };
 }
 
+// These overwrite nothing that they do not quote, so they need no fresh read.
+const HARMLESS = ["add", "append", "replace"];
+
 const views = new WeakMap<Draft, View>();
 
 async function openDraft() {
@@ -28,9 +31,25 @@ async function openDraft() {
   const draft = workspace?.draft ?? newDraft;
   await draft.loaded;
   await draft.load();
-  if (!views.has(draft)) views.set(draft, { seen: {} });
-  return { workspace, draft, view: views.get(draft)! };
+  return { workspace, draft, view: viewOf(draft) };
 }
+
+function viewOf(draft: Draft): View {
+  if (!views.has(draft)) views.set(draft, { seen: { ...draft.atOpening } });
+  return views.get(draft)!;
+}
+
+/** The agent knows these sections of a version, and so of the draft where that has the same. */
+export function saw(draft: Draft, state: Json, names: string[]): void {
+  for (const name of names) {
+    if (same(state[name], draft.state.value[name])) viewOf(draft).seen[name] = state[name];
+  }
+}
+
+/** The sections that a page of state has brought to their end. */
+export const sectionsRead = ({ sections }: Json, { remaining }: Json): string[] =>
+  (sections?.length ? sections : Object.keys(SECTIONS))
+    .filter((name: string) => !remaining?.includes(name));
 
 function statusOf(draft: Draft): Json {
   const { base, edited } = draft.record.value ?? { base: draft.latest.value };
@@ -39,7 +58,7 @@ function statusOf(draft: Draft): Json {
     currentVersion: draft.latest.value.version,
     changed: unique(draft.changes.value.map((change) => change.section)),
     personEdited: Boolean(edited?.person.length),
-    conflict: draft.behind.value,
+    conflict: draft.blocked.value,
   };
 }
 
@@ -51,9 +70,7 @@ export async function getDraft(given: Json): Promise<Json> {
   const { number, state } = view.reading;
   const header = { notice: UNTRUSTED, ...statusOf(draft) };
   const page = paged("get_working_draft", header, state, number, given);
-  for (const name of given.sections?.length ? given.sections : Object.keys(SECTIONS)) {
-    if (!page.remaining?.includes(name)) view.seen[name] = state[name];
-  }
+  for (const name of sectionsRead(given, page)) view.seen[name] = state[name];
   return page;
 }
 
@@ -68,27 +85,16 @@ export async function updateDraft({ operations }: Json): Promise<Json> {
   const applied = applyOperations(now, operations, true);
   let { state } = applied;
   const written: Json = {};
-  for (const name of unique([...applied.touched.keys()].map((place) => place.split("/")[0]))) {
-    const section = SECTIONS[name];
-    const own = applied.operations.filter((each) => sectionOf(each) === name);
-    const untouched = !personal.some((place) => place.startsWith(placeOf(name)));
-    const source = untouched ? now : name in view.seen ? view.seen : base.state;
-    const seen = withSection({}, name, source[name]);
+  for (const [name, own] of Map.groupBy(applied.operations, sectionOf)) {
+    const seen = withSection({}, name, view.seen[name]);
     const meant = appliedOrNull(seen, own);
-    if (section.shape !== "text") {
-      const [before, after] = [seen, tidied(now)].map((each) => byId(section, each));
-      const unseen = (each: Json) =>
-        personal.includes(placeOf(name, each.value)) &&
-        overwrites(each, section.primary, before.get(each.value), after.get(each.value));
-      if (own.some(unseen)) throw draftChanged(name);
-    } else if (seen[name] !== now[name] && own.some(({ op }) => OPERATIONS[op].verb === "set")) {
-      const merged = meant && mergeText(seen[name] ?? "", now[name] ?? "", meant[name] ?? "");
-      if (merged === null) throw draftChanged(name);
-      state = withSection(state, name, merged);
-    }
     written[name] = (meant ?? seen)[name];
+    if (own.every(({ op }) => HARMLESS.includes(OPERATIONS[op].verb))) continue;
+    const merged = meant && merge(seen, meant, withSection({}, name, now[name]));
+    if (!merged || merged.overlaps.length) throw draftChanged(name);
+    state = withSection(state, name, merged.state[name]);
   }
-  if (draft.record.value && same(state, base.state) && (personal.length || draft.behind.value)) {
+  if (draft.record.value && same(state, base.state) && (personal.length || draft.blocked.value)) {
     throw new Refusal(
       "human_only",
       "Nothing was changed: this would discard a draft that holds the person's edits or a " +
@@ -101,10 +107,6 @@ export async function updateDraft({ operations }: Json): Promise<Json> {
   return { status: "updated", ...statusOf(draft) };
 }
 
-function sectionOf({ op, section }: Json): string {
-  return section ?? OPERATIONS[op].section;
-}
-
 function appliedOrNull(state: Json, operations: Json[]): Json | null {
   try {
     return applyOperations(state, operations, true).state;
@@ -113,18 +115,10 @@ function appliedOrNull(state: Json, operations: Json[]): Json | null {
   }
 }
 
-/** Whether an operation would replace something in an item that differs from what was `seen`. */
-function overwrites(operation: Json, primary: string, seen: unknown, now: unknown): boolean {
-  const { verb } = OPERATIONS[operation.op];
-  if (verb !== "update") return verb !== "add" && !same(seen, now);
-  return Object.keys(operation).map((key) => key === "text" ? primary : key)
-    .some((key) => !same((seen as Json)?.[key], (now as Json)?.[key]));
-}
-
 function draftChanged(name: string): Refusal {
   return new Refusal(
     "draft_changed",
-    `Nothing was changed: this would overwrite what the person typed in ${name} since you read ` +
+    `Nothing was changed: this would overwrite what someone wrote in ${name} since you read ` +
       "it. Read it again with get_working_draft, or make a smaller edit with replace_text.",
   );
 }
@@ -137,25 +131,29 @@ export async function stageDraft({ note }: Json): Promise<Receipt> {
   if (!draft.changes.value.length) {
     throw new Refusal("no_change", "The draft changes nothing. Call update_working_draft first.");
   }
-  const { base, state, edited, receiptId } = draft.record.value!;
-  if (draft.behind.value) {
+  const staged = draft.record.value!;
+  const { base, edited, receiptId } = staged;
+  if (draft.blocked.value) {
     const currentVersion = draft.latest.value.version;
+    const what = draft.behind.value
+      ? `the draft began from version ${base.version}, and overlaps version ${currentVersion}`
+      : "two tabs changed the same place in the draft";
     throw new Refusal(
       "stale_base",
-      `Nothing was written: the draft began from version ${base.version}, and the handoff is ` +
-        `now at ${currentVersion}. Ask the person to resolve the conflict in the page.`,
+      `Nothing was written: ${what}. Ask the person to resolve the conflict in the page.`,
       { currentVersion },
     );
   }
-  const receipt = edited.person.length
-    ? await record(
+  let receipt;
+  if (edited.person.length) {
+    receipt = await record(
       // Staging twice before the person commits is one request, with one receipt. A write at the
       // gate is another request: approving it would not save the person's edits.
       receiptId && !await held.get(receiptId) ? receiptId : await newReceiptId(),
       pending("press Commit in the page, because the draft holds their own edits"),
-    )
-    : await submit(await draft.asWrite(note));
-  await draft.staged(receipt, state, note);
+    );
+    await draft.staged(receipt, staged, note);
+  } else receipt = await draft.submit(note);
   await workspace?.catchUp();
   return receipt;
 }

@@ -17,6 +17,7 @@ import { PAGE_CHARS } from "../core/spec.ts";
 import { excerpt, grouped, isEmpty, type Json, lengthOf, sliceOf } from "../core/text.ts";
 import { listed, notShown } from "../core/unknown.ts";
 import { fetched } from "../ui/controls.tsx";
+import { saw, sectionsRead } from "./drafting.ts";
 import { FOOTER_CHARS, invalidOffset, paged, requireOpen } from "./pages.ts";
 
 const SMALLEST_RECORD = 100;
@@ -38,7 +39,9 @@ export async function readHandoff(given: Json): Promise<Json> {
   if (given.budget) return briefingPage(contents, given);
   if (given.query) return passages(contents, given);
   if (given.attachment) return attachmentPage(contents, given);
-  return statePage(workspace, snapshot, given);
+  const page = await statePage(workspace, snapshot, given);
+  saw(workspace.draft, snapshot.state, sectionsRead(given, page));
+  return page;
 }
 
 async function statePage(workspace: Workspace, snapshot: Snapshot, given: Json): Promise<Json> {

@@ -10,6 +10,7 @@ import { urlOf } from "../core/links.ts";
 import { Refusal } from "../core/refusal.ts";
 import type { Json } from "../core/text.ts";
 import { opening, show } from "../ui/opening.ts";
+import { saw } from "./drafting.ts";
 import { requireOpen } from "./pages.ts";
 
 /** For each screen, the receipt of the last write staged there. */
@@ -58,6 +59,10 @@ export async function stageContribution(
     submit({ kind: "contribute", id, baseVersion, note, operations, rebase, requestId })
   );
   await workspace.catchUp();
+  const { entry, state } = workspace.latest.value;
+  if (receipt.result.version === entry.seq && entry.seq === baseVersion + 1) {
+    saw(workspace.draft, state, entry.head.changed);
+  }
   return receipt;
 }
 

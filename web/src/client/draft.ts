@@ -1,114 +1,41 @@
 /** The working draft, which the person and their agent share. It never reaches the relay. */
 
-import { computed, type ReadonlySignal, signal } from "@preact/signals";
-import { TAGS } from "spec/constants/page.ts";
+import { batch, computed, type ReadonlySignal, signal } from "@preact/signals";
 import { type Bytes, random } from "../core/bytes.ts";
-import { changesBetween, revision } from "../core/diff.ts";
-import { layer } from "../core/merge.ts";
-import { placeOf, tidyItem } from "../core/operations.ts";
-import { OPERATIONS, SECTIONS } from "../core/spec.ts";
-import { withSection } from "../core/state.ts";
-import { type Json, only, same, unique } from "../core/text.ts";
-import { type Author, readSettings } from "./device.ts";
-import { perform, type Receipt, receipts, REJECTED, settle, type Write } from "./gate.ts";
-import { NAME, Shelf } from "./storage.ts";
+import { changesBetween } from "../core/diff.ts";
+import * as records from "../core/drafts.ts";
+import { type Base, type Clash, type DraftRecord, type Sent, tidied } from "../core/drafts.ts";
+import { type Answers, answerTo, following, merge } from "../core/merge.ts";
+import type { Refusal } from "../core/refusal.ts";
+import { type Json, same, unique, withoutSpaceKeys } from "../core/text.ts";
+import { composed } from "./composing.ts";
+import type { Author } from "./device.ts";
+import { drafts, StoredDraft } from "./draft-storage.ts";
+import { NEW, OVERTAKEN, told, WITHDRAWN, writeFor } from "./draft-writes.ts";
+import { held, newReceiptId, perform, type Receipt, receipts, REJECTED, settle, submit, type Write } from "./gate.ts";
+import { identityOf, type Outcome } from "./writes.ts";
 
-/** The id of the draft that is not yet a handoff. */
-export const NEW = "new";
+export { drafts, NEW, tidied };
 
-export interface Base {
-  version: number;
-  state: Json;
-}
-
-export interface DraftRecord {
-  base: Base;
-  state: Json;
-  note: string;
-  /** The places that each has edited. */
-  edited: Record<Author, string[]>;
-  /** Why a place changed. A constraint that changes or leaves needs one. */
-  reasons: Record<string, string>;
-  attachments: Bytes[];
-  /** Set while an agent waits to hear what becomes of the draft. */
-  receiptId?: string;
-  /** The state that it staged. */
-  staged?: Json;
-  /** New with each change, so that a tab can tell whether another has written. */
-  stamp?: number;
-}
-
-const WITHDRAWN = {
-  status: "none",
-  message: "The draft was staged again or undone, which withdrew this write. Nothing was saved.",
-};
-
-export const drafts = new Shelf<DraftRecord>("draft");
-
-const LEFT = `${NAME} last keystrokes`;
-
-/**
- * A page that is leaving has no time to read before it writes, and may have none to write. So for a
- * reload the draft also goes where writing is immediate, without its attachments.
- */
-function leave(id: string, record: DraftRecord | null): void {
-  drafts.put(id, record ?? undefined);
-  try {
-    sessionStorage.setItem(LEFT, JSON.stringify([id, record && { ...record, attachments: [] }]));
-    addEventListener("pageshow", () => sessionStorage.removeItem(LEFT), { once: true });
-  } catch { /* Storage is blocked or full, and the page has said so. */ }
-}
-
-try {
-  const [id, record] = JSON.parse(sessionStorage.getItem(LEFT) ?? "[]");
-  sessionStorage.removeItem(LEFT);
-  const restored = (old?: DraftRecord) => ({ ...record, attachments: old?.attachments ?? [] });
-  // Only on a reload: after any longer absence, another tab may have gone on with the draft.
-  const [{ type }] = performance.getEntriesByType("navigation") as PerformanceNavigationTiming[];
-  if (id && type === "reload") drafts.update(id, (old) => record ? restored(old) : undefined);
-} catch { /* The same. */ }
-
-/** Without the rows that someone added and left empty. */
-export function tidied(state: Json): Json {
-  for (const section of Object.values(SECTIONS)) {
-    if (section.shape !== "list" || !state[section.name]) continue;
-    const filled = state[section.name]
-      .map((item: Json) => tidyItem(section, item))
-      .filter((item: Json) =>
-        Object.keys(item).some((key) => key !== "id" && !TAGS.includes(key) && key !== "basis")
-      )
-      .map((item: Json) => ({ ...item, [section.primary]: item[section.primary] ?? "" }));
-    state = withSection(state, section.name, filled);
-  }
-  return state;
-}
-
-/** What two tabs made of `common` at the same moment. In one line of one field, `first` stands. */
-function combined(common: DraftRecord | null, first: DraftRecord, second: DraftRecord) {
-  if (first.base.version !== second.base.version) return first;
-  const longer = first.attachments.length > second.attachments.length ? first : second;
-  const both = (who: Author) => unique([...first.edited[who], ...second.edited[who]]);
-  return {
-    ...first.receiptId === common?.receiptId ? second : first,
-    note: first.note === (common?.note ?? "") ? second.note : first.note,
-    attachments: longer.attachments,
-    state: layer((common ?? first.base).state, first.state, second.state, true).state,
-    edited: { person: both("person"), agent: both("agent") },
-    reasons: { ...second.reasons, ...first.reasons },
-  };
-}
-
-export class Draft {
-  /** Null while nothing differs from the latest version. */
-  readonly record = signal<DraftRecord | null>(null);
+export class Draft extends StoredDraft {
   readonly loaded: Promise<void>;
   readonly close: () => void;
-  // The record as storage last had it, and the write that will take what has changed since.
-  #stored: DraftRecord | null = null;
-  #writing?: Promise<unknown>;
-  #editor: Author = "person";
+  /** The version that the draft was on before it took in other people's. */
+  readonly formerBase = signal<Base | null>(null);
+  /** What an agent can have known of it before this tab opened: all but the person's edits. */
+  atOpening: Json = {};
+  // What this tab has written, which it knows before the relay's copy has come back.
+  readonly #written = signal<Base | null>(null);
   // The same for each try at one creation, so that a lost reply makes no second handoff.
   #attempt?: { write: Write; nonce: Bytes };
+  // A commit that was found in the history, perhaps while its reply was still awaited.
+  #found?: { requestId: string; outcome: Outcome };
+  #following = false;
+
+  readonly latest = computed(() => {
+    const [read, written] = [this.read.value, this.#written.value];
+    return written && written.version > read.version ? written : read;
+  });
 
   readonly state = computed(() => this.record.value?.state ?? this.latest.value.state);
 
@@ -117,175 +44,203 @@ export class Draft {
     return record ? changesBetween(record.base.state, tidied(record.state)) : [];
   });
 
-  /** Whether someone else has committed since the draft began. */
-  readonly behind = computed(() =>
-    (this.record.value?.base.version ?? Infinity) < this.latest.value.version
-  );
+  /** Whether there is a later version that the draft has not taken in. */
+  readonly behind = computed(() => {
+    const [base, latest] = [this.record.value?.base, this.latest.value];
+    return !!base && base.version <= latest.version && !same(base, latest);
+  });
 
-  constructor(readonly id: string, readonly latest: ReadonlySignal<Base>) {
-    this.loaded = this.load().then(() => this.#followReceipt());
+  /** Whether the person has to say what stands before it can be committed. */
+  readonly blocked = computed(() => this.behind.value || !!this.record.value?.clashes?.length);
+
+  /** `read` is the latest version that has come from the relay. */
+  constructor(id: string, private read: ReadonlySignal<Base>) {
+    super(id);
+    this.loaded = this.load().then(() => this.#followReceipt()).then(() => {
+      const record = this.record.value;
+      this.atOpening = record ? records.proposalOf(record) : this.latest.value.state;
+    });
     const closed = new AbortController();
-    const flush = () => this.#writing && leave(id, this.record.value);
-    addEventListener("pagehide", flush, closed);
+    addEventListener("pagehide", () => this.flush(), closed);
+    const reload = () => this.load().then(() => this.#following && this.catchUp());
     const stops = [
-      drafts.watch((changed, elsewhere) => changed === id && elsewhere && this.load()),
+      drafts.watch((changed, elsewhere) => changed === id && elsewhere && reload()),
       receipts.watch(() => this.#followReceipt()),
+      this.record.subscribe((record) => record || (this.formerBase.value = null)),
       () => closed.abort(),
     ];
     this.close = () => stops.forEach((stop) => stop());
   }
 
-  /** Takes in what other tabs have stored. */
-  async load(): Promise<void> {
-    await (this.#writing ?? drafts.get(this.id).then((stored) => this.#absorb(stored)));
-  }
-
-  edit(author: Author, state: Json, more: Partial<DraftRecord> = {}): Promise<void> {
-    const base = this.latest.value;
-    const old: DraftRecord = this.record.value ??
-      {
-        base,
-        state: base.state,
-        note: "",
-        edited: { person: [], agent: [] },
-        reasons: {},
-        attachments: [],
-      };
-    if (same(state, old.base.state)) return this.discard(author === "agent" ? WITHDRAWN : REJECTED);
-    this.#editor = author;
-    const places = changesBetween(old.state, state).map((each) => placeOf(each.section, each.id));
-    const edited = { ...old.edited, [author]: unique([...old.edited[author], ...places]) };
-    return this.#store({ ...old, state, edited, ...more });
-  }
-
-  /** Changes what is said about the draft, not what is in it. */
-  async annotate(more: Partial<DraftRecord>): Promise<void> {
-    if (this.record.value) await this.#store({ ...this.record.value, ...more });
+  async edit(author: Author, state: Json, more: Partial<DraftRecord> = {}): Promise<void> {
+    const old = this.record.value ?? records.begun(this.latest.value);
+    const record = records.withEdit({ ...old, ...more }, author, state);
+    await this.#keep(record, author === "agent" ? WITHDRAWN : REJECTED);
+    if (this.#following) await this.catchUp();
   }
 
   /** The note and the reasons that the person types are their own edits too. */
-  explain(more: Pick<Partial<DraftRecord>, "note" | "reasons">): Promise<void> {
+  explain(more: Pick<DraftRecord, "note"> | Pick<DraftRecord, "reasons">): Promise<void> {
     const { agent, person } = this.record.value!.edited;
-    this.#editor = "person";
-    return this.annotate({ ...more, edited: { agent, person: unique([...person, "note"]) } });
+    const edited = { agent, person: unique([...person, ...Object.keys(more)]) };
+    return this.#annotate({ ...more, edited });
   }
 
-  /** Moves the draft onto the latest version, with `state` as its content there. */
-  rebase(state: Json): Promise<void> {
-    const base = this.latest.value;
-    return same(state, base.state) ? this.discard() : this.annotate({ base, state });
+  /** Takes in the latest version, unless that overlaps somewhere that has no answer. */
+  async catchUp(answers: Answers = []): Promise<void> {
+    this.#following = true;
+    if (this.behind.value) await composed();
+    if (!this.behind.value) return;
+    const [record, latest] = [this.record.value!, this.latest.value];
+    const { overlaps } = merge(record.base.state, record.state, latest.state);
+    if (!overlaps.every((each) => answerTo(each, answers))) return;
+    if (record.base.version < latest.version) this.formerBase.value ??= record.base;
+    const moved = records.onto(record, latest, following(answers));
+    await this.#keep(moved, overlaps.length ? REJECTED : OVERTAKEN);
   }
 
-  /** The write that would commit the draft as it is now. */
-  async asWrite(note: string): Promise<Write> {
-    const { base, state, reasons, attachments } = this.record.value ??
-      { base: this.latest.value, state: this.state.value, reasons: {} as Json, attachments: [] };
-    if (this.id === NEW) {
-      const { retentionDays } = await readSettings();
-      // The form has only known fields, so any others came with an import.
-      return {
-        kind: "create",
-        state: tidied(state),
-        carried: true,
-        retentionDays,
-        note,
-        attachments,
-      };
-    }
-    const revised = revision(base.state, tidied(state));
-    const operations = revised.operations.map((operation) => {
-      const { verb, section } = OPERATIONS[operation.op];
-      const id = SECTIONS[section].shape === "text"
-        ? ""
-        : operation[verb === "add" ? "id" : "value"];
-      const why = reasons[placeOf(section, id)]?.trim();
-      // An option that is ruled out has a `reason` of its own.
-      return why
-        ? { ...operation, [section === "ruledOut" ? "rationale" : "reason"]: why }
-        : operation;
-    });
-    return {
-      kind: "contribute",
-      id: this.id,
-      baseVersion: base.version,
-      note,
-      ...revised,
-      operations,
-      attachments,
-    };
+  resolve(clash: Clash, answers: Answers): Promise<void> {
+    return this.#keep(records.withoutClash(this.record.value!, clash, following(answers)));
   }
 
   /** The person's Commit, which also answers an agent that asked for it. */
   async commit(): Promise<{ id: string; awaited?: Receipt }> {
-    const { note = "", receiptId } = this.record.value ?? {};
-    const state = this.state.value;
-    const write = await this.asWrite(note);
+    const record = this.record.value ?? records.begun(this.latest.value);
+    const { write, sent } = await this.#sending(record, record.note);
     if (!same(write, this.#attempt?.write)) this.#attempt = { write, nonce: random(32) };
-    const { id, result } = await perform(write, "person", this.#attempt!.nonce);
+    const { id, result } = await perform(write, records.authorOf(record), this.#attempt!.nonce)
+      .catch((error) => this.#unanswered(sent, error));
     this.#attempt = undefined;
-    await this.committed(state, result.version);
-    return { id, awaited: receiptId ? await settle(receiptId, result, id) : undefined };
+    await this.#committed(sent, { id, result });
+    const { receiptId } = record;
+    return { id, awaited: receiptId ? await this.#answer(receiptId, sent, { id, result }) : undefined };
   }
 
-  /** Erases the draft now that `state` is a version. What was typed meanwhile stays a draft. */
-  committed(state: Json, version: number): Promise<void> {
-    const record = this.record.value;
-    if (!record || same(record.state, state)) return this.#store(null);
-    const base = this.id === NEW ? record.base : { version, state: tidied(state) };
-    const rest = only(record, (key) => key !== "receiptId" && key !== "staged") as DraftRecord;
-    return this.#store({ ...rest, base, note: "" });
+  /** The agent's commit of a draft that is all its own, which the gate may hold. */
+  async submit(note: string): Promise<Receipt> {
+    const record = this.record.value!;
+    const { write, sent } = await this.#sending(record, note);
+    const receipt = await submit(write).catch(async (error) => {
+      const { id, result } = await this.#unanswered(sent, error);
+      return settle(await newReceiptId(), result, id);
+    });
+    if (receipt.result.seal) await this.#committed(sent, receipt as Outcome);
+    else await this.#unsent(sent);
+    await this.staged(receipt, record, note);
+    return receipt;
   }
 
-  /** An agent has staged `state`. The draft then follows what becomes of that receipt. */
-  async staged({ receiptId, result }: Receipt, state: Json, note: string): Promise<void> {
-    const { receiptId: earlier, note: typed, edited } = this.record.value ?? {};
-    if (result.seal) await this.committed(state, result.version);
-    else {
-      note = edited?.person.length && typed || note;
-      await this.annotate({ receiptId, staged: state, note });
+  /** An agent has staged the draft as it was in `record`. It then follows that receipt. */
+  async staged({ receiptId, result }: Receipt, record: DraftRecord, note: string): Promise<void> {
+    const now = this.record.value;
+    if (now && !result.seal) {
+      if (records.hasOwnNote(now)) note = now.note;
+      const staged = merge(record.base.state, record.state, now.base.state).state;
+      await this.#annotate({ receiptId, staged, note });
     }
-    if (earlier && earlier !== receiptId) await settle(earlier, WITHDRAWN);
+    if (record.receiptId && record.receiptId !== receiptId) await settle(record.receiptId, WITHDRAWN);
+  }
+
+  /**
+   * Looks for the draft's own commit among the versions after its base, since one may arrive before
+   * its reply or without any. Taken for someone else's, it would overlap with what was typed since.
+   */
+  async recognise(find: (requestId: string, after: number) => Promise<Outcome | undefined>) {
+    await this.load();
+    const waiting = await held.get(this.record.value?.receiptId ?? "");
+    await this.#followReceipt();
+    if (!this.record.value) return;
+    const { base, sent = [], receiptId, staged, note } = this.record.value;
+    for (const each of sent) {
+      const outcome = await find(each.requestId, base.version);
+      if (!outcome) continue;
+      this.#found = { requestId: each.requestId, outcome };
+      await this.#committed(each, outcome);
+      if (receiptId) await this.#answer(receiptId, each, outcome);
+    }
+    if (waiting?.write.kind !== "contribute" || !staged) return;
+    const approved = await find(await identityOf(waiting.write), base.version);
+    if (approved) await this.#committed({ state: staged, note }, approved);
   }
 
   async discard(outcome = REJECTED): Promise<void> {
     const { receiptId } = this.record.value ?? {};
-    await this.#store(null);
+    await this.store(null);
     if (receiptId) await settle(receiptId, outcome);
+  }
+
+  #keep(record: DraftRecord, ifSpent = REJECTED): Promise<void> {
+    return records.isSpent(record) ? this.discard(ifSpent) : this.store(record);
+  }
+
+  /** Changes what is said about the draft, not what is in it. */
+  async #annotate(more: Partial<DraftRecord>): Promise<void> {
+    if (this.record.value) await this.store({ ...this.record.value, ...more });
+  }
+
+  /** The write for `record`, noted in storage first, so that a reload still knows of it. */
+  async #sending(record: DraftRecord, note: string) {
+    const write = await writeFor(this.id, record, note);
+    const requestId = write.kind === "create" ? "" : await identityOf(withoutSpaceKeys(write));
+    const sent = { requestId, state: record.state, note: record.note, kept: records.keptOf(record) };
+    const others = this.record.value?.sent?.filter((each) => each.requestId !== requestId) ?? [];
+    if (requestId) await this.#annotate({ sent: [...others, sent] });
+    return { write, sent };
+  }
+
+  #unsent({ requestId }: Sent): Promise<void> {
+    const sent = this.record.value?.sent?.filter((each) => each.requestId !== requestId);
+    return this.#annotate({ sent });
+  }
+
+  async #unanswered(sent: Sent, error: Refusal): Promise<Outcome> {
+    if (this.#found?.requestId === sent.requestId) return this.#found.outcome;
+    // Only this refusal shows that no earlier try at the same write has arrived either.
+    if (error.reason === "stale_base") await this.#unsent(sent);
+    throw error;
+  }
+
+  #answer(receiptId: string, { kept }: Sent, { id, result }: Outcome): Promise<Receipt> {
+    return settle(receiptId, told(result, kept), kept === "none" ? undefined : id);
+  }
+
+  /** Erases the draft now that `sent` is a version. What was typed meanwhile stays a draft. */
+  async #committed(sent: Pick<Sent, "state" | "note">, { id, result }: Outcome): Promise<void> {
+    const record = this.record.value;
+    if (!record || result.version <= record.base.version) return;
+    // Otherwise it was merged with versions in between, and `catchUp` takes in the outcome.
+    const isNext = result.version === record.base.version + 1;
+    const base = isNext ? { version: result.version, state: tidied(sent.state) } : record.base;
+    const rest = same(record.state, sent.state) ? null : records.remainder(record, sent, base);
+    if (id !== this.id) {
+      await Promise.all([rest && drafts.update(id, (old) => old ?? { ...rest, stamp: Math.random() }), this.store(null)]);
+      return;
+    }
+    await batch(() => {
+      if (isNext) this.#written.value = base;
+      this.formerBase.value = null;
+      return this.store(rest);
+    });
   }
 
   /** A staged draft may be approved or rejected at any time, in any tab. */
   async #followReceipt(): Promise<void> {
-    const { receiptId, staged } = this.record.value ?? {};
-    const result = receiptId && (await receipts.get(receiptId))?.result;
-    if (!result || result.status === "pending" || this.record.value?.receiptId !== receiptId) {
-      return;
+    const { receiptId } = this.record.value ?? {};
+    const receipt = receiptId && await receipts.get(receiptId);
+    const record = this.record.value;
+    if (!receipt || receipt.result.status === "pending" || record?.receiptId !== receiptId) return;
+    if (receipt.result.seal) await this.#committed({ ...record, state: record.staged! }, receipt as Outcome);
+    else if (receipt.result.status === "rejected") {
+      const rest = records.withoutStaged(record);
+      await this.store(records.isSpent(rest) ? null : rest);
     }
-    if (result.seal) await this.committed(staged!, result.version);
-    else await this.annotate({ receiptId: undefined, staged: undefined });
-  }
-
-  async #store(record: DraftRecord | null): Promise<void> {
-    this.record.value = record && { ...record, stamp: Math.random() };
-    await (this.#writing ??= drafts.update(this.id, (stored) => {
-      this.#writing = undefined;
-      this.#absorb(stored);
-      return (this.#stored = this.record.value) ?? undefined;
-    }));
-  }
-
-  #absorb(theirs: DraftRecord | null = null): void {
-    const [common, mine] = [this.#stored, this.record.value];
-    if (theirs?.stamp === common?.stamp) return;
-    this.#stored = theirs;
-    if (mine === common) this.record.value = theirs;
-    else if (mine && theirs) {
-      const [first, second] = this.#editor === "person" ? [mine, theirs] : [theirs, mine];
-      this.record.value = { ...combined(common, first, second), stamp: Math.random() };
+    if (this.record.value?.receiptId === receiptId) {
+      await this.#annotate({ receiptId: undefined, staged: undefined });
     }
   }
 }
 
-/** For a draft that was approved while its handoff was not open: erases the stored copy. */
+/** For a staged draft that was decided on while its handoff was not open. */
 export async function followReceiptOf(id: string): Promise<void> {
   const draft = new Draft(id, signal({ version: 0, state: {} }));
   await draft.loaded;

@@ -2,6 +2,8 @@
 
 import { MAX_HELD } from "spec/constants/page.ts";
 import { type Bytes, random, sha256Hex } from "../core/bytes.ts";
+import type { Actor } from "../core/entry.ts";
+import type { Answers } from "../core/merge.ts";
 import { Refusal, refused } from "../core/refusal.ts";
 import { type Json, withoutSpaceKeys } from "../core/text.ts";
 import { actorFor, type Author, readSettings } from "./device.ts";
@@ -25,8 +27,9 @@ export type Write = Create | Contribute;
 // A held write is stored under its kind, so a kind keeps its name and its fields' names.
 const KINDS = { create, contribute };
 
-// An approved write that fails for one of these can succeed later, so it stays held.
-const PASSING = ["unreachable", "unavailable", "rate_limited", "unauthorized", "busy"];
+// An approved write that fails for one of these can succeed later, so it stays held. One that is
+// out of date needs the person to say what stands.
+const PASSING = ["stale_base", "unreachable", "unavailable", "rate_limited", "unauthorized", "busy"];
 
 /** A write that waits for the person. */
 export interface Held {
@@ -59,9 +62,16 @@ const kindOf = (write: Write) => KINDS[write.kind] as Kind<Write>;
 export const newReceiptId = async (nonce = random(32)) =>
   "r" + (await sha256Hex(nonce)).slice(0, 11);
 
-export async function perform(write: Write, author: Author, nonce = random(32)) {
-  const done = await kindOf(write).perform(withoutSpaceKeys(write), await actorFor(author), nonce);
+export async function perform(write: Write, author: Author | "both", nonce = random(32)) {
+  const actor = await (author === "both" ? personWithAgent() : actorFor(author));
+  const done = await kindOf(write).perform(withoutSpaceKeys(write), actor, nonce);
   return { ...done, result: withWarnings(done.result, await warnOf(textsOf(write))) };
+}
+
+/** The person signs, but does not claim to have written all of it by hand. */
+async function personWithAgent(): Promise<Actor> {
+  const [person, { origin }] = [await actorFor("person"), await actorFor("agent")];
+  return { ...person, name: `${person.name} and their agent`, origin };
 }
 
 function textsOf(write: Write): Json {
@@ -129,22 +139,31 @@ export const REJECTED = {
   message: "The person rejected this write; nothing was saved. Ask them what to change.",
 };
 
+/** A person approves its changes, so they stand on whatever others have written meanwhile. */
+const approved = (write: Write, answers: Answers): Write =>
+  write.kind === "contribute" ? { ...write, rebase: true, answers } : write;
+
+/** What approving a write would do now. */
+export const previewNow = ({ write }: Held, answers: Answers): Promise<Preview> =>
+  kindOf(write).preview(approved(write, answers));
+
 /** Carries out the person's answer. A write that is already settled stays as it is. */
-export function decide(receiptId: string, verdict: "approve" | "reject") {
+export function decide(receiptId: string, verdict: "approve" | "reject", answers: Answers = []) {
+  const run = () => decided(receiptId, verdict, answers);
   // Two tabs can show the same write.
-  return navigator.locks.request(receiptId, () => decided(receiptId, verdict)).catch((error) => {
+  return navigator.locks.request(receiptId, run).catch((error) => {
     // Where storage is blocked so are locks, and there no other tab knows of the write.
-    if (error.name === "SecurityError") return decided(receiptId, verdict);
+    if (error.name === "SecurityError") return run();
     throw error;
   });
 }
 
-async function decided(receiptId: string, verdict: string): Promise<Receipt | undefined> {
+async function decided(receiptId: string, verdict: string, answers: Answers) {
   const waiting = await held.get(receiptId);
   if (!waiting) return receipts.get(receiptId);
   if (verdict === "reject") return settle(receiptId, REJECTED);
   try {
-    const { result, id } = await perform(waiting.write, "agent", waiting.nonce);
+    const { result, id } = await perform(approved(waiting.write, answers), "agent", waiting.nonce);
     return await settle(receiptId, result, id);
   } catch (error) {
     if (error instanceof Refusal && !refused(error, ...PASSING)) {

@@ -10,6 +10,7 @@ import { Reader, type Snapshot } from "./handoffs.ts";
 import { isOwned, keyring } from "./keyring.ts";
 import type { LogInfo } from "./relay.ts";
 import { pauseAfter, whileShown } from "./waiting.ts";
+import { findWritten } from "./writes.ts";
 
 export class Workspace {
   readonly latest: Signal<Snapshot>;
@@ -39,6 +40,8 @@ export class Workspace {
     const owned = keys.allows("edit") && isOwned(await keyring.get(keys.id));
     const workspace = new Workspace(reader, first, owned);
     await workspace.draft.loaded;
+    await workspace.#recognise(first);
+    await workspace.draft.catchUp();
     return workspace;
   }
 
@@ -64,12 +67,20 @@ export class Workspace {
 
   async refresh(): Promise<Snapshot> {
     const snapshot = await this.guarded((reader) => reader.snapshot());
+    if (snapshot.entry.seq > this.latest.value.entry.seq) await this.#recognise(snapshot);
     batch(() => {
       if (snapshot.entry.seq > this.latest.value.entry.seq) this.latest.value = snapshot;
       this.info.value = this.reader.log.info;
       this.trouble.value = null;
     });
+    await this.draft.catchUp();
     return snapshot;
+  }
+
+  #recognise({ entry }: Snapshot): Promise<void> {
+    return this.guarded((reader) =>
+      this.draft.recognise((requestId, after) => findWritten(reader, requestId, after + 1, entry))
+    );
   }
 
   /** After a write that went through. If this fails, `follow` tries again and says why. */

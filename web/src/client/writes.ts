@@ -1,12 +1,14 @@
 /** The writes to a handoff, as data that can wait. Pass each to the gate's `submit`. */
 
-import { KIND, MAX_VERSIONS } from "spec/constants/page.ts";
+import { KIND, MAX_VERSIONS, OVERRULED } from "spec/constants/page.ts";
 import { type Bytes, sha256Hex, utf8 } from "../core/bytes.ts";
-import { type Change, changesBetween, inBrief } from "../core/diff.ts";
+import { type Change, changesBetween } from "../core/diff.ts";
 import type { Actor, Entry, Reason } from "../core/entry.ts";
 import { Keys } from "../core/keys.ts";
 import { isLoopback } from "../core/links.ts";
-import { type Applied, applyOperations, newState, placeOf } from "../core/operations.ts";
+import type { Answers } from "../core/merge.ts";
+import { type Applied, applyOperations, newState } from "../core/operations.ts";
+import { rebased, StaleBase } from "../core/rebasing.ts";
 import { Refusal, refused } from "../core/refusal.ts";
 import { expiry, withoutEmpty } from "../core/results.ts";
 import { checked, invalid } from "../core/schema.ts";
@@ -47,6 +49,8 @@ export interface Contribute {
   /** The whole new state, if it has unknown data that no operation can spell. */
   carried?: Json;
   rebase?: boolean;
+  /** What the person chose, on approving it, where others have changed the same places. */
+  answers?: Answers;
   attachments?: Bytes[];
   requestId?: string;
 }
@@ -138,7 +142,7 @@ export const contribute: Kind<Contribute> = {
       try {
         const written = await reader.log.append(actor, entry.seq + 1, head, parts);
         await rememberWritten(reader.log, written, applied.state);
-        return outcome("committed", reader.log, written);
+        return outcome("committed", reader.log, written, { warnings: plan.warnings });
       } catch (error) {
         if (!refused(error, "conflict")) throw await reader.explained(error);
         await new Promise((resolve) => setTimeout(resolve, Math.random() * 10 * race));
@@ -157,7 +161,8 @@ export function digestOf(value: unknown): Promise<string> {
   return sha256Hex(utf8(JSON.stringify(value, sorted)));
 }
 
-async function identityOf({ baseVersion, note, operations, carried, requestId = "" }: Contribute) {
+/** What the head of its version holds as `requestId`. */
+export async function identityOf({ baseVersion, note, operations, carried, requestId = "" }: Contribute) {
   const fields = [baseVersion, note, operations, requestId];
   return (await digestOf(carried ? [...fields, carried] : fields)).slice(0, 32);
 }
@@ -166,24 +171,34 @@ interface Plan {
   current: Snapshot;
   applied: Applied;
   parts: Bytes[];
+  warnings: string[];
 }
 
 /** What to write now, or the version that already is this contribution. */
 async function planned(write: Contribute, reader: Reader): Promise<Plan | Entry> {
   reader.keys.secret("edit");
   checkNote(write.note);
-  let { operations } = write;
+  const { operations } = write;
   if (Array.isArray(operations) && !operations.length && !write.carried) {
     throw new Refusal("no_change", "This changes nothing, so no version was written.");
   }
   const current = await reader.snapshot();
+  const appliedTo = ({ state }: Snapshot) => {
+    const applied = applyOperations(state, operations);
+    return { ...applied, state: write.carried ?? applied.state };
+  };
+  let merged;
   if (write.baseVersion !== current.entry.seq) {
     const base = await reader.snapshot(write.baseVersion);
     const since = await reader.entries(write.baseVersion + 1, current.entry.seq);
     const identity = await identityOf(write);
     const repeated = since.find(({ head }) => head.requestId === identity);
     if (repeated) return repeated;
-    operations = rebased(write, base, current);
+    const versions = [write.baseVersion, current.entry.seq];
+    if (!write.rebase) throw new StaleBase(versions, base.state, current.state);
+    merged = rebased(base.state, appliedTo(base), current.state, write.answers);
+    const { unanswered } = merged;
+    if (unanswered.length) throw new StaleBase(versions, base.state, current.state, unanswered);
   }
   if (current.entry.seq >= MAX_VERSIONS) {
     throw new Refusal(
@@ -192,35 +207,21 @@ async function planned(write: Contribute, reader: Reader): Promise<Plan | Entry>
         "Save its latest state as a new handoff.",
     );
   }
-  const applied = applyOperations(current.state, operations);
-  if (write.carried) applied.state = write.carried;
+  const applied = merged?.applied ?? appliedTo(current);
   let held = attachmentHashes(current.state);
   if (!attachmentHashes(applied.state).every((hash) => held.includes(hash))) {
     held = (await reader.entries()).flatMap(({ head }) => head.parts.slice(1));
   }
-  return { current, applied, parts: await partsOf(applied.state, write.attachments, held) };
+  const parts = await partsOf(applied.state, write.attachments, held);
+  return { current, applied, parts, warnings: merged?.overruled.length ? [OVERRULED] : [] };
 }
 
-function rebased(write: Contribute, base: Snapshot, current: Snapshot): Json[] {
-  const theirs = changesBetween(base.state, current.state);
-  const { seq } = current.entry;
-  const stale = (advice: string, more = {}) =>
-    new Refusal(
-      "stale_base",
-      `Nothing was written: this is based on version ${write.baseVersion}, and the handoff is ` +
-        `now at ${seq}. Read what changed and contribute against version ${seq}, ${advice}.`,
-      { currentVersion: seq, changes: theirs.map(inBrief), ...more },
-    );
-  if (!write.rebase) {
-    throw stale("or set rebase, which goes through if your changes touch none of these");
-  }
-  const mine = applyOperations(base.state, write.operations);
-  const conflicts = theirs.filter((each) => mine.touched.has(placeOf(each.section, each.id)));
-  if (conflicts.length) {
-    const advice = "because your changes touch what is listed in conflicts";
-    throw stale(advice, { conflicts: conflicts.map(inBrief) });
-  }
-  return mine.operations;
+/** The contribution with that identity, if it is among the versions from `first` to `last`. */
+export async function findWritten(reader: Reader, requestId: string, first: number, last: Entry) {
+  if (first > last.seq) return;
+  const entries = first === last.seq ? [last] : await reader.entries(first, last.seq);
+  const found = entries.find(({ head }) => head.requestId === requestId);
+  return found && outcome("committed", reader.log, found);
 }
 
 /** No tool changes retention or revokes, so these two need no gate. */
