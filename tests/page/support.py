@@ -112,3 +112,11 @@ def advance(home, link, base, *operations):
     """The next version, written by the command."""
     change = {"note": "Advance", "operations": list(operations)}
     home.run("contribute", link, "--base", base, "-", input=json.dumps(change))
+
+
+def put_caret_after(tab, label, text):
+    tab.field(label).evaluate(
+        "(box, text) => { box.focus(); const at = box.value.indexOf(text) + text.length;"
+        "box.setSelectionRange(at, at); }",
+        text,
+    )

@@ -1,17 +1,8 @@
 """The draft that a person and an agent share, and its conflicts."""
 
-import pytest
 from playwright.sync_api import expect
 
-from tests.page.support import STATE, contribute, created, id_of, op, read, update
-
-
-def put_caret_after(tab, label, text):
-    tab.field(label).evaluate(
-        "(box, text) => { box.focus(); const at = box.value.indexOf(text) + text.length;"
-        "box.setSelectionRange(at, at); }",
-        text,
-    )
+from tests.page.support import STATE, created, id_of, op, put_caret_after, read, update
 
 
 def test_person_and_agent_edit_one_draft(tab, server):
@@ -136,52 +127,3 @@ def test_a_document_keeps_its_line_endings(tab, server):
     put_caret_after(tab, "Document", "one")
     tab.page.keyboard.type("!\n")
     assert tab.call("get_working_draft")["markdown"] == "one!\r\n\r\ntwo\r\n"
-
-
-@pytest.fixture
-def rival(tab, new_tab, server):
-    """Another device on the handoff, in whose draft `tab` has changed the summary."""
-    link = created(tab, server)
-    tab.go_to("Draft")
-    tab.field("Summary").fill("Mine")
-    return new_tab().open(link)
-
-
-def test_a_conflict_is_merged(tab, rival):
-    put_caret_after(tab, "Document", "everyone")
-    tab.page.keyboard.type(" else")
-    theirs = op("replace_text", "Plan", find="Rollout"), op("add_task", "Theirs")
-    contribute(rival, 1, *theirs)
-    tab.sees("committed version 2 first")
-    expect(tab.button("Commit")).to_be_disabled()
-    assert tab.call("stage_working_draft", note="")["reason"] == "stale_base"
-    preview = tab.page.locator("details", has_text="Merge:")
-    expect(preview.locator("ins").first).to_have_text("Mine")
-    tab.click("Merge", "Commit")
-    rival.sees("Version 3 by")
-    merged = read(rival)
-    assert (merged["summary"], merged["tasks"][2]["title"]) == ("Mine", "Theirs")
-    assert merged["markdown"].startswith("# Plan") and "everyone else" in merged["markdown"]
-
-
-def test_a_conflict_is_resolved_by_keeping_mine_on_top(tab, rival):
-    contribute(rival, 1, op("set_summary", "Theirs"), op("add_task", "Kept"))
-    tab.sees("You both changed: Summary")
-    expect(tab.button("Merge")).to_have_count(0)
-    tab.page.reload()
-    tab.click("Keep mine on top", "Commit")
-    rival.sees("Version 3 by")
-    assert (read(rival)["summary"], read(rival)["tasks"][2]["title"]) == ("Mine", "Kept")
-    assert read(rival, version=2)["summary"] == "Theirs"
-
-
-def test_a_conflict_is_resolved_by_taking_theirs(tab, rival):
-    # The page learns of the other version only by trying to commit.
-    tab.page.route("**/*wait=*", lambda route: None)
-    tab.page.reload()
-    expect(tab.field("Summary")).to_have_value("Mine")
-    contribute(rival, 1, op("set_summary", "Theirs"))
-    tab.click("Commit", "Take theirs", "Discard the draft")
-    expect(tab.field("Summary")).to_have_value("Theirs")
-    assert read(tab)["version"] == 2
-    assert not [key for key in tab.stored() if key.startswith("draft/")]

@@ -54,9 +54,10 @@ def test_an_agent_cannot_discard_by_undoing_nor_commit_a_typed_note(tab, server)
     assert update(tab, undo)["changed"] == []
 
     update(tab, op("set_summary", "The agent's"))
-    contribute(tab, 1, op("add_task", "First"))
+    contribute(tab, 1, op("set_summary", "First"))
     assert update(tab, undo)["reason"] == "human_only"
-    tab.click("Merge")
+    tab.click("Keep mine")
+    undo = op("set_summary", "First")
 
     tab.field("Note for the history").fill("My words")
     assert update(tab, undo)["reason"] == "human_only"

@@ -41,7 +41,7 @@ def test_a_conflict_keeps_it(tab, server):
     tab.page.get_by_text("What they changed").click()
     tab.sees("From a newer Onward: mood")
     tab.sees("<b>calm</b>")
-    tab.click("Keep mine on top", "Commit")
+    tab.click("Keep mine", "Commit")
     tab.sees("Version 3 by")
     state = latest(tab)
     assert (state["tasks"][0]["cost"], state["mood"]) == (3, "<b>calm</b>")

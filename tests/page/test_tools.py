@@ -165,6 +165,8 @@ def test_the_gate_holds_writes_and_no_tool_lowers_it(tab, server):
     later.click("Reject")
     expect(later.button("Reject")).to_have_count(0)
     assert later.call("get_handoff_receipt")["status"] == "rejected"
+    assert later.call("get_working_draft")["changed"] == []
+    update(later, op("set_summary", "From the draft"))
     later.call("stage_working_draft", note="n")
     later.click("Approve")
     later.sees("Version 3 by")
@@ -177,16 +179,6 @@ def test_the_gate_holds_writes_and_no_tool_lowers_it(tab, server):
 
     later.page.get_by_role("switch").click()
     assert contribute(later, 1, op("set_summary", "Free"))["status"] == "committed"
-
-
-def test_an_approved_write_that_has_gone_stale_is_refused(tab, new_tab, server):
-    link = created(tab, server)
-    tab.page.get_by_role("switch").click()
-    contribute(tab, 1, op("set_summary", "Held"))
-    contribute(new_tab().open(link), 1, op("set_summary", "First"))
-    tab.click("Approve")
-    tab.sees("Nothing was written")
-    assert tab.call("get_handoff_receipt")["reason"] == "stale_base"
 
 
 def test_a_late_host_gets_each_tool_once_and_loses_them_with_the_page(new_tab, server):

@@ -1,11 +1,10 @@
 import { deepStrictEqual as equal, ok } from "node:assert";
 import { changesBetween, operationsBetween } from "../src/core/diff.ts";
-import { layer, mergeText } from "../src/core/merge.ts";
 import { applyOperations } from "../src/core/operations.ts";
 import { jsonSize, pageState } from "../src/core/paging.ts";
 import { RULES } from "../src/core/schema.ts";
 import { PAGE_TOOLS, SECTIONS, STATE_SCHEMA } from "../src/core/spec.ts";
-import { type Json, only } from "../src/core/text.ts";
+import type { Json } from "../src/core/text.ts";
 import { carried } from "../src/ui/caret.ts";
 import { pieces } from "../src/ui/pieces.ts";
 import { property, refusalOf } from "./support.ts";
@@ -30,37 +29,6 @@ property("refused operations leave the state as it was", async (chance) => {
   const bad = { op: "remove_task", value: "none such" };
   equal((await refusalOf(() => applyOperations(state, [...good, bad]))).problems.length, 1);
   equal(state, copy);
-});
-
-property("edits to different sections merge with nothing lost", (chance) => {
-  const base = chance.state();
-  const [ours, others] = [EDITABLE.slice(0, 3), EDITABLE.slice(3)];
-  const [mine, theirs] = [chance.edited(base, ours), chance.edited(base, others)];
-  const state = {
-    ...only(theirs, (name) => !ours.includes(name)),
-    ...only(mine, (name) => ours.includes(name)),
-  };
-  equal(layer(base, mine, theirs, true), { state, overlaps: [] });
-});
-
-property("a change of theirs is lost only where an overlap is reported", (chance) => {
-  const base = chance.state();
-  const [mine, theirs] = [chance.edited(base, ["tasks"]), chance.edited(base, ["tasks"])];
-  const { state, overlaps } = layer(base, mine, theirs, true);
-  const kept = (id: string) => state.tasks?.find((task: Json) => task.id === id);
-  for (const { id, after } of changesBetween(base, mine)) equal(kept(id), after);
-  for (const { id, after } of changesBetween(base, theirs)) {
-    if (!overlaps.some((each) => each.id === id)) equal(kept(id), after);
-  }
-});
-
-property("texts merge if they changed different lines, and only then", (chance) => {
-  const lines = Array.from({ length: 12 }, (_, i) => `line ${i}`);
-  const [i, j] = [chance.below(5), 6 + chance.below(6)];
-  const [base, mine] = [lines.join("\n"), lines.with(i, "mine").join("\n")];
-  const both = lines.with(i, "mine").with(j, "theirs").join("\n");
-  equal(mergeText(base, mine, lines.with(j, "theirs").join("\n")), both);
-  equal(mergeText(base, mine, lines.with(i, "theirs").join("\n")), null);
 });
 
 property("pages keep to their budget and join to the whole state", (chance) => {

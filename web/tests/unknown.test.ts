@@ -2,7 +2,7 @@ import { deepStrictEqual as equal, ok } from "node:assert";
 import { changesBetween, revision } from "../src/core/diff.ts";
 import { readDocument } from "../src/core/documents.ts";
 import { makeExport } from "../src/core/exports.ts";
-import { layer } from "../src/core/merge.ts";
+import { merge } from "../src/core/merge.ts";
 import { applyOperations, newState } from "../src/core/operations.ts";
 import { renderPrintout } from "../src/core/render.ts";
 import { restored } from "../src/core/restoring.ts";
@@ -63,7 +63,7 @@ property("an edit leaves the unknown data of every item that stays", (chance) =>
 property("a merge keeps the unknown fields that the other side added", (chance) => {
   const base = chance.state();
   const [mine, theirs] = [chance.edited(base, EDITABLE), newer(chance, base)];
-  const next = written(theirs, layer(base, mine, theirs, false).state);
+  const next = written(theirs, merge(base, mine, theirs).state);
   equal(next.risks, theirs.risks);
   for (const item of next.tasks ?? []) {
     const other = theirs.tasks?.find(({ id }: Json) => id === item.id) ?? {};

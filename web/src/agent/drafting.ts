@@ -8,23 +8,15 @@ import { merge } from "../core/merge.ts";
 import { applyOperations } from "../core/operations.ts";
 import { sectionOf } from "../core/rebasing.ts";
 import { Refusal } from "../core/refusal.ts";
-import { OPERATIONS, SECTIONS } from "../core/spec.ts";
+import { OPERATIONS } from "../core/spec.ts";
 import { withSection } from "../core/state.ts";
 import { type Json, same, unique } from "../core/text.ts";
 import { openWorkspace } from "../ui/opening.ts";
 import { invalidOffset, paged, requireOpen } from "./pages.ts";
-
-interface View {
-  /** The sections as the agent last read or wrote them. */
-  seen: Json;
-  /** The draft as it was at the first page, so that typing cannot shift the later ones. */
-  reading?: { number: number; state: Json };
-}
+import { sectionsRead, viewOf } from "./views.ts";
 
 // These overwrite nothing that they do not quote, so they need no fresh read.
 const HARMLESS = ["add", "append", "replace"];
-
-const views = new WeakMap<Draft, View>();
 
 async function openDraft() {
   const workspace = await openWorkspace() && await requireOpen();
@@ -33,23 +25,6 @@ async function openDraft() {
   await draft.load();
   return { workspace, draft, view: viewOf(draft) };
 }
-
-function viewOf(draft: Draft): View {
-  if (!views.has(draft)) views.set(draft, { seen: { ...draft.atOpening } });
-  return views.get(draft)!;
-}
-
-/** The agent knows these sections of a version, and so of the draft where that has the same. */
-export function saw(draft: Draft, state: Json, names: string[]): void {
-  for (const name of names) {
-    if (same(state[name], draft.state.value[name])) viewOf(draft).seen[name] = state[name];
-  }
-}
-
-/** The sections that a page of state has brought to their end. */
-export const sectionsRead = ({ sections }: Json, { remaining }: Json): string[] =>
-  (sections?.length ? sections : Object.keys(SECTIONS))
-    .filter((name: string) => !remaining?.includes(name));
 
 function statusOf(draft: Draft): Json {
   const { base, edited } = draft.record.value ?? { base: draft.latest.value };
@@ -86,12 +61,16 @@ export async function updateDraft({ operations }: Json): Promise<Json> {
   let { state } = applied;
   const written: Json = {};
   for (const [name, own] of Map.groupBy(applied.operations, sectionOf)) {
-    const seen = withSection({}, name, view.seen[name]);
+    // The form for a new handoff is emptied each time that one is made.
+    const emptied = !workspace && !(name in now);
+    const seen = withSection({}, name, emptied ? undefined : view.seen[name]);
     const meant = appliedOrNull(seen, own);
     written[name] = (meant ?? seen)[name];
     if (own.every(({ op }) => HARMLESS.includes(OPERATIONS[op].verb))) continue;
     const merged = meant && merge(seen, meant, withSection({}, name, now[name]));
-    if (!merged || merged.overlaps.length) throw draftChanged(name);
+    // Setting what it last saw there is no change of its own, yet would undo someone's.
+    const undoes = same(meant, seen) && !same(applied.state[name], now[name]);
+    if (!merged || merged.overlaps.length || undoes) throw draftChanged(name);
     state = withSection(state, name, merged.state[name]);
   }
   if (draft.record.value && same(state, base.state) && (personal.length || draft.blocked.value)) {

@@ -17,8 +17,8 @@ import { PAGE_CHARS } from "../core/spec.ts";
 import { excerpt, grouped, isEmpty, type Json, lengthOf, sliceOf } from "../core/text.ts";
 import { listed, notShown } from "../core/unknown.ts";
 import { fetched } from "../ui/controls.tsx";
-import { saw, sectionsRead } from "./drafting.ts";
 import { FOOTER_CHARS, invalidOffset, paged, requireOpen } from "./pages.ts";
+import { saw, sectionsRead } from "./views.ts";
 
 const SMALLEST_RECORD = 100;
 const WAYS = ["budget", "query", "attachment", "sections"];

@@ -10,8 +10,8 @@ import { urlOf } from "../core/links.ts";
 import { Refusal } from "../core/refusal.ts";
 import type { Json } from "../core/text.ts";
 import { opening, show } from "../ui/opening.ts";
-import { saw } from "./drafting.ts";
 import { requireOpen } from "./pages.ts";
+import { saw } from "./views.ts";
 
 /** For each screen, the receipt of the last write staged there. */
 const lastStaged = new Shelf<string>("last");

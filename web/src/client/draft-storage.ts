@@ -64,6 +64,8 @@ export class StoredDraft {
     this.#stored = theirs;
     // An edit outweighs an erasure at the same moment.
     if (mine === common || !mine) this.record.value = theirs;
-    else if (theirs) this.record.value = { ...combined(common, mine, theirs), stamp: Math.random() };
+    else if (theirs) {
+      this.record.value = { ...combined(common, mine, theirs), stamp: Math.random() };
+    }
   }
 }

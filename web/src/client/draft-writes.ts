@@ -22,28 +22,36 @@ export async function writeFor(id: string, record: DraftRecord, note: string): P
   const revised = revision(base.state, state);
   const operations = revised.operations.map((operation) => {
     const { verb, section } = OPERATIONS[operation.op];
-    const item = SECTIONS[section].shape === "text" ? "" : operation[verb === "add" ? "id" : "value"];
+    const item = SECTIONS[section].shape === "text"
+      ? ""
+      : operation[verb === "add" ? "id" : "value"];
     const why = reasons[placeOf(section, item)]?.trim();
     // An option that is ruled out has a `reason` of its own.
-    return why ? { ...operation, [section === "ruledOut" ? "rationale" : "reason"]: why } : operation;
+    return why
+      ? { ...operation, [section === "ruledOut" ? "rationale" : "reason"]: why }
+      : operation;
   });
   const baseVersion = base.version;
   return { kind: "contribute", id, baseVersion, note, ...revised, operations, attachments };
 }
 
 const withdrawn = (why: string) => ({ status: "none", message: `${why} Nothing was saved.` });
-export const WITHDRAWN = withdrawn("The draft was staged again or undone, which withdrew this write.");
-export const OVERTAKEN = withdrawn("Someone else has made the same changes, which withdrew this write.");
+export const WITHDRAWN = withdrawn(
+  "The draft was staged again or undone, which withdrew this write.",
+);
+export const OVERTAKEN = withdrawn(
+  "Someone else has made the same changes, which withdrew this write.",
+);
 
 /** What the agent that staged a draft is told of the person's commit. */
 export function told(result: Json, kept: Kept): Json {
   const { version, warnings = [] } = result;
   if (kept === "all") return result;
   if (kept === "none") {
-    const message = `The person took your edits out, and committed version ${version} without them.`;
+    const message =
+      `The person took your edits out, and committed version ${version} without them.`;
     return { ...REJECTED, message: `${message} Ask them what to change.` };
   }
   const warning = `The person changed or removed some of your edits. Read version ${version}.`;
   return { ...result, warnings: [...warnings, warning] };
 }
-

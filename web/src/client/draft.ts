@@ -6,16 +6,28 @@ import { changesBetween } from "../core/diff.ts";
 import * as records from "../core/drafts.ts";
 import { type Base, type Clash, type DraftRecord, type Sent, tidied } from "../core/drafts.ts";
 import { type Answers, answerTo, following, merge } from "../core/merge.ts";
-import type { Refusal } from "../core/refusal.ts";
+import { refused } from "../core/refusal.ts";
 import { type Json, same, unique, withoutSpaceKeys } from "../core/text.ts";
 import { composed } from "./composing.ts";
 import type { Author } from "./device.ts";
 import { drafts, StoredDraft } from "./draft-storage.ts";
 import { NEW, OVERTAKEN, told, WITHDRAWN, writeFor } from "./draft-writes.ts";
-import { held, newReceiptId, perform, type Receipt, receipts, REJECTED, settle, submit, type Write } from "./gate.ts";
+import {
+  held,
+  newReceiptId,
+  perform,
+  type Receipt,
+  receipts,
+  REJECTED,
+  settle,
+  submit,
+  type Write,
+} from "./gate.ts";
 import { identityOf, type Outcome } from "./writes.ts";
 
 export { drafts, NEW, tidied };
+
+const NOT_WRITTEN = ["stale_base", "invalid_operation", "invalid_input", "no_change", "too_large"];
 
 export class Draft extends StoredDraft {
   readonly loaded: Promise<void>;
@@ -30,6 +42,7 @@ export class Draft extends StoredDraft {
   #attempt?: { write: Write; nonce: Bytes };
   // A commit that was found in the history, perhaps while its reply was still awaited.
   #found?: { requestId: string; outcome: Outcome };
+  // Until its own commits have been looked for, a later version may be one of them.
   #following = false;
 
   readonly latest = computed(() => {
@@ -62,7 +75,10 @@ export class Draft extends StoredDraft {
     });
     const closed = new AbortController();
     addEventListener("pagehide", () => this.flush(), closed);
-    const reload = () => this.load().then(() => this.#following && this.catchUp());
+    const reload = async () => {
+      await this.load();
+      if (this.#following) await this.catchUp();
+    };
     const stops = [
       drafts.watch((changed, elsewhere) => changed === id && elsewhere && reload()),
       receipts.watch(() => this.#followReceipt()),
@@ -113,7 +129,10 @@ export class Draft extends StoredDraft {
     this.#attempt = undefined;
     await this.#committed(sent, { id, result });
     const { receiptId } = record;
-    return { id, awaited: receiptId ? await this.#answer(receiptId, sent, { id, result }) : undefined };
+    return {
+      id,
+      awaited: receiptId ? await this.#answer(receiptId, sent, { id, result }) : undefined,
+    };
   }
 
   /** The agent's commit of a draft that is all its own, which the gate may hold. */
@@ -138,7 +157,9 @@ export class Draft extends StoredDraft {
       const staged = merge(record.base.state, record.state, now.base.state).state;
       await this.#annotate({ receiptId, staged, note });
     }
-    if (record.receiptId && record.receiptId !== receiptId) await settle(record.receiptId, WITHDRAWN);
+    if (record.receiptId && record.receiptId !== receiptId) {
+      await settle(record.receiptId, WITHDRAWN);
+    }
   }
 
   /**
@@ -182,7 +203,12 @@ export class Draft extends StoredDraft {
   async #sending(record: DraftRecord, note: string) {
     const write = await writeFor(this.id, record, note);
     const requestId = write.kind === "create" ? "" : await identityOf(withoutSpaceKeys(write));
-    const sent = { requestId, state: record.state, note: record.note, kept: records.keptOf(record) };
+    const sent = {
+      requestId,
+      state: record.state,
+      note: record.note,
+      kept: records.keptOf(record),
+    };
     const others = this.record.value?.sent?.filter((each) => each.requestId !== requestId) ?? [];
     if (requestId) await this.#annotate({ sent: [...others, sent] });
     return { write, sent };
@@ -193,10 +219,10 @@ export class Draft extends StoredDraft {
     return this.#annotate({ sent });
   }
 
-  async #unanswered(sent: Sent, error: Refusal): Promise<Outcome> {
+  async #unanswered(sent: Sent, error: unknown): Promise<Outcome> {
     if (this.#found?.requestId === sent.requestId) return this.#found.outcome;
-    // Only this refusal shows that no earlier try at the same write has arrived either.
-    if (error.reason === "stale_base") await this.#unsent(sent);
+    // Otherwise this try, or an earlier one at the same write, may have arrived.
+    if (refused(error, ...NOT_WRITTEN)) await this.#unsent(sent);
     throw error;
   }
 
@@ -213,7 +239,10 @@ export class Draft extends StoredDraft {
     const base = isNext ? { version: result.version, state: tidied(sent.state) } : record.base;
     const rest = same(record.state, sent.state) ? null : records.remainder(record, sent, base);
     if (id !== this.id) {
-      await Promise.all([rest && drafts.update(id, (old) => old ?? { ...rest, stamp: Math.random() }), this.store(null)]);
+      await Promise.all([
+        rest && drafts.update(id, (old) => old ?? { ...rest, stamp: Math.random() }),
+        this.store(null),
+      ]);
       return;
     }
     await batch(() => {
@@ -229,8 +258,9 @@ export class Draft extends StoredDraft {
     const receipt = receiptId && await receipts.get(receiptId);
     const record = this.record.value;
     if (!receipt || receipt.result.status === "pending" || record?.receiptId !== receiptId) return;
-    if (receipt.result.seal) await this.#committed({ ...record, state: record.staged! }, receipt as Outcome);
-    else if (receipt.result.status === "rejected") {
+    if (receipt.result.seal) {
+      await this.#committed({ ...record, state: record.staged! }, receipt as Outcome);
+    } else if (receipt.result.status === "rejected") {
       const rest = records.withoutStaged(record);
       await this.store(records.isSpent(rest) ? null : rest);
     }

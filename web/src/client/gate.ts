@@ -29,7 +29,14 @@ const KINDS = { create, contribute };
 
 // An approved write that fails for one of these can succeed later, so it stays held. One that is
 // out of date needs the person to say what stands.
-const PASSING = ["stale_base", "unreachable", "unavailable", "rate_limited", "unauthorized", "busy"];
+const PASSING = [
+  "stale_base",
+  "unreachable",
+  "unavailable",
+  "rate_limited",
+  "unauthorized",
+  "busy",
+];
 
 /** A write that waits for the person. */
 export interface Held {

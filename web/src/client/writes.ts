@@ -162,7 +162,9 @@ export function digestOf(value: unknown): Promise<string> {
 }
 
 /** What the head of its version holds as `requestId`. */
-export async function identityOf({ baseVersion, note, operations, carried, requestId = "" }: Contribute) {
+export async function identityOf(
+  { baseVersion, note, operations, carried, requestId = "" }: Contribute,
+) {
   const fields = [baseVersion, note, operations, requestId];
   return (await digestOf(carried ? [...fields, carried] : fields)).slice(0, 32);
 }

@@ -105,7 +105,10 @@ export function withEdit(old: DraftRecord, author: "person" | "agent", state: Js
   return remarked({ ...record, proposed, edited: { ...old.edited, person } });
 }
 
-const among = (places: string[], others: string[]) => [...new Set(places).intersection(new Set(others))];
+const among = (
+  places: string[],
+  others: string[],
+) => [...new Set(places).intersection(new Set(others))];
 
 /** Where nothing is left of the agent's work, its mark goes, and what it said about that work. */
 function remarked(record: DraftRecord): DraftRecord {
@@ -135,7 +138,12 @@ export function authorOf({ base, state, edited }: DraftRecord) {
 export function withoutStaged({ staged, receiptId: _, ...record }: DraftRecord): DraftRecord {
   const without = (state: Json) => merge(staged!, state, record.base.state).state;
   const note = hasOwnNote(record) ? record.note : "";
-  return remarked({ ...record, note, state: without(record.state), proposed: without(proposalOf(record)) });
+  return remarked({
+    ...record,
+    note,
+    state: without(record.state),
+    proposed: without(proposalOf(record)),
+  });
 }
 
 /** Moved onto a later version. */
@@ -147,7 +155,10 @@ export function onto(record: DraftRecord, base: Base, choose: Choose): DraftReco
     ...record,
     base,
     state,
-    edited: { agent, person: among(person, [...placesBetween(base.state, state), ...EXPLANATIONS]) },
+    edited: {
+      agent,
+      person: among(person, [...placesBetween(base.state, state), ...EXPLANATIONS]),
+    },
     proposed: record.proposed && moved(record.proposed),
     staged: record.staged && moved(record.staged),
     // Their place in the history is taken.
@@ -213,7 +224,11 @@ function joined<T>(base: T[], mine: T[], theirs: T[]): T[] {
 }
 
 /** After the person has said what stands in a clash. Later edits stay, unless that overrides them. */
-export function withoutClash(record: DraftRecord, { id, base, mine, theirs }: Clash, choose: Choose) {
+export function withoutClash(
+  record: DraftRecord,
+  { id, base, mine, theirs }: Clash,
+  choose: Choose,
+) {
   const [standing, chosen] = [merge(base, mine, theirs), merge(base, mine, theirs, choose)];
   const { state } = merge(standing.state, chosen.state, record.state);
   const clashes = record.clashes!.filter((each) => each.id !== id);

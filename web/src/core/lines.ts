@@ -44,7 +44,7 @@ export function regions(base: string[], mine: string[], theirs: string[], allowa
       .map((each) => patched(base, start, end, each.length ? each : cluster));
     const [last, overlaps] = [found.at(-1), !same(own, other)];
     const between = base.slice(last?.end ?? start, start);
-    if (overlaps && last?.overlaps && between.every((line) => line === "" || line === "\r")) {
+    if (overlaps && last?.overlaps && between.every((line) => ["", "\r"].includes(line))) {
       // Paragraphs that both rewrote are one question.
       for (const line of between.concat(own)) last.mine.push(line);
       for (const line of between.concat(other)) last.theirs.push(line);

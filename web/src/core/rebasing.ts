@@ -23,7 +23,8 @@ export function rebased(base: Json, mine: Applied, current: Json, answers: Answe
   const unanswered = overlaps.filter((each) => !answerTo(each, answers));
   const overruled = overlaps.filter((each) => answerTo(each, answers) === "theirs");
   if (!unanswered.length) {
-    if (same(state, current) && !same(mine.state, base)) {
+    const met = placesOf(changesBetween(base, current)).intersection(mine.touched);
+    if (met.size && same(state, current)) {
       throw new Refusal("no_change", "No version was written: the latest would stay as it is.");
     }
     // Two changes that each fit may pass a limit together.
@@ -45,7 +46,12 @@ function subjectOf(state: Json, { section, id }: Overlap): string[] {
 
 /** For a write on the first of `versions`, when the handoff is at the second. */
 export class StaleBase extends Refusal {
-  constructor([old, now]: number[], base: Json, current: Json, readonly overlaps: Overlap[] = []) {
+  constructor(
+    [old, now]: number[],
+    readonly base: Json,
+    current: Json,
+    readonly overlaps: Overlap[] = [],
+  ) {
     const [theirs, places] = [changesBetween(base, current), placesOf(overlaps)];
     const conflicts = theirs
       .filter(({ section, id }) => places.has(placeOf(section, id)) || places.has(placeOf(section)))

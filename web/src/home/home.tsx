@@ -13,7 +13,7 @@ import { refused } from "../core/refusal.ts";
 import { AgentPanel } from "../ui/agent-panel.tsx";
 import { Button, CopyButton, Problem } from "../ui/controls.tsx";
 import { CreateToken } from "../ui/create-token.tsx";
-import { AgentActivity, commit, Discard } from "../ui/draft-panel.tsx";
+import { AgentActivity, commit, Discard, Questions } from "../ui/draft-panel.tsx";
 import { Editor } from "../ui/editor.tsx";
 import { FEATURES, Lazy } from "../ui/features.tsx";
 import { Keeping, mySeats } from "../ui/keeping.tsx";
@@ -96,6 +96,7 @@ function NewHandoff() {
   return (
     <section class="card stack form" aria-label="New handoff">
       <Imported />
+      <Questions draft={newDraft} />
       <Editor draft={newDraft} />
       <div class={`commit stack tight ${newDraft.record.value ? "" : "idle"}`}>
         <AgentActivity draft={newDraft} />

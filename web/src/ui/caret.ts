@@ -2,12 +2,18 @@
 
 import { diffWordsWithSpace } from "diff";
 
-export function carried(before: string, after: string, offset: number): number {
+/** The lengths of the start and of the end that two texts share. */
+export function sharedEnds(before: string, after: string): [number, number] {
   const shorter = Math.min(before.length, after.length);
   let [head, tail] = [0, 0];
   while (head < shorter && before[head] === after[head]) head++;
-  if (offset <= head) return offset;
   while (tail < shorter - head && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  return [head, tail];
+}
+
+export function carried(before: string, after: string, offset: number): number {
+  const [head, tail] = sharedEnds(before, after);
+  if (offset <= head) return offset;
   if (offset >= before.length - tail) return offset + after.length - before.length;
 
   // There are changes on both sides of the caret.

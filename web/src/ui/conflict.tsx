@@ -1,60 +1,62 @@
-/** The choices when someone else has committed first. Loaded on demand. */
+/** The questions when a draft overlaps a later version or another tab's edit. Loaded on demand. */
 
 import "./loaded.ts";
 import { useMemo } from "preact/hooks";
-import { tidied } from "../client/draft.ts";
-import type { Workspace } from "../client/workspace.ts";
+import type { Draft } from "../client/draft.ts";
 import { changesBetween } from "../core/diff.ts";
-import { layer } from "../core/merge.ts";
-import { type Json, unique } from "../core/text.ts";
-import { sectionNamed } from "../core/unknown.ts";
+import type { Clash } from "../core/drafts.ts";
+import { merge } from "../core/merge.ts";
 import { Changes } from "./changes.tsx";
-import { Button, Confirm, Notice } from "./controls.tsx";
+import { Notice } from "./controls.tsx";
+import { Overlaps } from "./overlaps.tsx";
+import { counted } from "./time.ts";
 
-export function Conflict({ workspace: { draft, latest } }: { workspace: Workspace }) {
+/** `author` wrote the latest version. */
+export function Conflict({ draft, author }: { draft: Draft; author: string }) {
+  const [clash] = draft.record.value?.clashes ?? [];
+  if (clash) return <BetweenTabs key={clash.id} draft={draft} clash={clash} />;
+  return draft.behind.value ? <WithLatest draft={draft} author={author} /> : null;
+}
+
+function WithLatest({ draft, author }: { draft: Draft; author: string }) {
   const { base, state } = draft.record.value!;
-  const { entry, state: theirs } = latest.value;
-  const { merged, onTop } = useMemo(() => ({
-    merged: layer(base.state, tidied(state), theirs, true),
-    onTop: layer(base.state, tidied(state), theirs, false),
-  }), [base, state, theirs]);
-  const overlaps = unique(merged.overlaps.map(({ section }) => sectionNamed(section).title));
-  const canMerge = !overlaps.length;
-  const preview = (summary: string, from: Json, to: Json, open = false) => (
-    <details open={open}>
-      <summary>{summary}</summary>
-      <Changes changes={changesBetween(from, to)} />
-    </details>
-  );
+  const { version, state: theirs } = draft.latest.value;
+  const { overlaps } = useMemo(() => merge(base.state, state, theirs), [base, state, theirs]);
+  if (!overlaps.length) return null;
   return (
-    <Notice tone="warning" title={`${entry.head.author} committed version ${entry.seq} first`}>
+    <Notice tone="warning" title={`${author} committed version ${version} first`}>
       <p>
-        Your draft began from version {base.version}, and is kept. {canMerge
-          ? "Your changes and theirs do not overlap."
-          : `You both changed: ${overlaps.join(", ")}.`} Nothing is written until you commit.
+        You both changed{" "}
+        {counted(overlaps.length, "place")}. All other changes, yours and theirs, are kept. Nothing
+        is written until you commit.
       </p>
-      {preview("What they changed", base.state, theirs)}
-      {canMerge && preview("Merge: your changes added to theirs", theirs, merged.state, true)}
-      {preview(
-        "Keep mine on top: where both changed a field, yours stands",
-        theirs,
-        onTop.state,
-        !canMerge,
-      )}
-      <div class="row">
-        {canMerge && (
-          <Button class="primary" action={() => draft.rebase(merged.state)}>Merge</Button>
-        )}
-        <Button action={() => draft.rebase(onTop.state)}>Keep mine on top</Button>
-        <Confirm
-          question="Take their version?"
-          consequence="Your draft is erased from this browser."
-          verb="Discard the draft"
-          action={() => draft.discard()}
-        >
-          Take theirs
-        </Confirm>
-      </div>
+      <Overlaps
+        overlaps={overlaps}
+        sides={{ mine: ["Your draft", "Keep mine"], theirs: [`Version ${version}`, "Take theirs"] }}
+        state={{ ...state, ...base.state }}
+        onAnswered={(answers) => draft.catchUp(answers)}
+      />
+      <details>
+        <summary>What they changed</summary>
+        <Changes changes={changesBetween(base.state, theirs)} />
+      </details>
+    </Notice>
+  );
+}
+
+function BetweenTabs({ draft, clash }: { draft: Draft; clash: Clash }) {
+  const { overlaps } = useMemo(() => merge(clash.base, clash.mine, clash.theirs), [clash.id]);
+  return (
+    <Notice tone="warning" title="Two tabs changed the same place at the same moment">
+      <Overlaps
+        overlaps={overlaps}
+        sides={{
+          mine: ["In the draft now", "Keep this"],
+          theirs: ["Set aside", "Take this instead"],
+        }}
+        state={clash.base}
+        onAnswered={(answers) => draft.resolve(clash, answers)}
+      />
     </Notice>
   );
 }

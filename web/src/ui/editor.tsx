@@ -13,6 +13,7 @@ import { type Section, SECTIONS, STATE_SCHEMA } from "../core/spec.ts";
 import { asText, newId, sectionSchema, withoutBlanks, withSection } from "../core/state.ts";
 import { isEmpty, type Json } from "../core/text.ts";
 import { attempt, FileButton, Icon } from "./controls.tsx";
+import { faultsOf } from "./faults.ts";
 import { Lazy, loadMarkdown } from "./features.tsx";
 import { BASES, spoken } from "./labels.ts";
 import { TextBox } from "./text-box.tsx";
@@ -27,6 +28,9 @@ const CAPTURED = [
   "capture",
   "attachments",
 ];
+
+// The sections that are rendered as Markdown.
+const RENDERED = ["summary", "markdown"];
 
 interface Props {
   draft: Draft;
@@ -74,10 +78,11 @@ function TextField(props: Props) {
       <div class="row">
         <label for={id}>{title}</label>
         <AgentMark draft={draft} place={placeOf(name)} />
-        {name === "markdown" && (
+        {RENDERED.includes(name) && (
           <button
             type="button"
             class="quiet push"
+            aria-label={`Preview the ${title.toLowerCase()}`}
             aria-pressed={previewing}
             onClick={() => setPreviewing(!previewing)}
           >
@@ -88,12 +93,18 @@ function TextField(props: Props) {
       <TextBox
         id={id}
         value={text}
+        fault={faultsOf(draft).get(placeOf(name))}
         placeholder={STATE_SCHEMA.properties[name].description}
         onEdit={(typed) => change(props, () => typed)}
       />
       {previewing && (
         <div class="card">
-          <Lazy load={loadMarkdown}>{({ Document }) => <Document text={unfenced(text)} />}</Lazy>
+          <Lazy load={loadMarkdown}>
+            {({ Document, Prose }) =>
+              name === "markdown"
+                ? <Document text={unfenced(text)} source={null} />
+                : <Prose text={text} source={null} />}
+          </Lazy>
         </div>
       )}
     </div>
@@ -127,6 +138,7 @@ function RecordField(props: Props) {
             <AgentMark draft={draft} place={placeOf(section.name, key)} />
             <TextBox
               value={asText(draft.state.value[section.name]?.[key] ?? "")}
+              fault={faultsOf(draft).get(placeOf(section.name, key))}
               onEdit={(typed) => set(key, typed)}
             />
           </label>
@@ -143,6 +155,7 @@ function ListField(props: Props) {
   const noun = section.name === "ruledOut"
     ? "ruled-out option"
     : spoken(section.noun).toLowerCase();
+  const tooMany = faultsOf(draft).get(placeOf(section.name));
   const [added, setAdded] = useState("");
   const button = useRef<HTMLButtonElement>(null);
   const add = (fields: Json, more = {}) => {
@@ -178,6 +191,7 @@ function ListField(props: Props) {
     );
   return (
     <Group title={section.title} action={action}>
+      {tooMany && <small class="fault">{tooMany}</small>}
       {parts.length > 0 && (
         <div class="row spread">
           The conversation
@@ -224,6 +238,9 @@ function ItemRow(props: RowProps) {
     };
     change(props, (old: Json[]) => old.map((each) => each.id === item.id ? changed(each) : each));
   };
+  const faultOf = (key: string) => faultsOf(draft).get(`${placeOf(section.name, item.id)}/${key}`);
+  const emptied = !item[primary] &&
+    draft.changes.value.some(({ id, change }) => id === item.id && change === "removed");
   const fields = section.name === "attachments"
     ? []
     : Object.entries<Json>(sectionSchema(section).properties)
@@ -232,7 +249,12 @@ function ItemRow(props: RowProps) {
   return (
     <div class="item" ref={row}>
       <div class="texts">
-        <TextBox aria-label={label} value={item[primary]} onEdit={(text) => set(primary, text)} />
+        <TextBox
+          aria-label={label}
+          value={item[primary]}
+          fault={faultOf(primary)}
+          onEdit={(text) => set(primary, text)}
+        />
         {fields.filter(([, schema]) => !schema.enum).map(([key]) => (
           <TextBox
             key={key}
@@ -240,9 +262,11 @@ function ItemRow(props: RowProps) {
             aria-label={`${label}: ${key}`}
             placeholder={spoken(key)}
             value={asText(item[key] ?? "")}
+            fault={faultOf(key)}
             onEdit={(text) => set(key, text)}
           />
         ))}
+        {emptied && <small>Empty, so committing removes it.</small>}
       </div>
       <div class="choices">
         {fields.filter(([, schema]) => schema.enum).map(([key, schema]) => (

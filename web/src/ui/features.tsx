@@ -8,12 +8,21 @@ import { fetched, Problem } from "./controls.tsx";
 export const loadHome = () => import("../home/home.tsx");
 export const loadHandoff = () => import("./handoff.tsx");
 export const loadDraft = () => import("./draft-panel.tsx");
+export const loadConflict = () => import("./conflict.tsx");
 export const loadApprovals = () => import("./approvals.tsx");
 export const loadTools = () => import("../agent/calling.ts");
 export const loadMarkdown = () => import("./markdown.tsx");
 
 /** What must work after the connection is lost. */
-const OFFLINE = [loadHome, loadHandoff, loadDraft, loadApprovals, loadTools, loadMarkdown];
+const OFFLINE = [
+  loadHome,
+  loadHandoff,
+  loadDraft,
+  loadConflict,
+  loadApprovals,
+  loadTools,
+  loadMarkdown,
+];
 
 /** For the first sign that the page is being used. A failure shows where the part is needed. */
 export function loadForOffline(): void {

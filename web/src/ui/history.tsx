@@ -3,11 +3,9 @@
 import "./loaded.ts";
 import { useState } from "preact/hooks";
 import { HOSTED_CAVEAT } from "spec/constants/page.ts";
-import { perform } from "../client/gate.ts";
 import type { Workspace } from "../client/workspace.ts";
-import { changesBetween, revision } from "../core/diff.ts";
+import { changesBetween } from "../core/diff.ts";
 import type { Entry } from "../core/entry.ts";
-import { restored } from "../core/restoring.ts";
 import { SECTIONS } from "../core/spec.ts";
 import { Byline } from "./byline.tsx";
 import { Changes } from "./changes.tsx";
@@ -142,44 +140,4 @@ function Comparison({ workspace, pair, last, onPair }: ComparisonProps) {
   );
 }
 
-/** Writes an old version's state as the next one, after showing what that changes. */
-export function Restore(
-  { workspace, version, onDone }: { workspace: Workspace; version: number; onDone(): void },
-) {
-  const [plan, setPlan] = useState<Awaited<ReturnType<typeof planned>> | null>(null);
-  const note = `Restore version ${version}`;
-  const planned = async () => {
-    const old = await workspace.guarded((reader) => reader.snapshot(version));
-    const { entry, state } = await workspace.refresh();
-    const next = restored(old.state, state);
-    const changes = changesBetween(state, next);
-    return { baseVersion: entry.seq, revised: revision(state, next, note), changes };
-  };
-  const restore = async () => {
-    const { baseVersion, revised } = plan!;
-    const { id } = workspace.keys;
-    setPlan(null);
-    await workspace.guarded(() =>
-      perform({ kind: "contribute", id, baseVersion, note, ...revised }, "person")
-    );
-    await workspace.catchUp();
-    onDone();
-  };
-  return (
-    <>
-      <Button action={async () => setPlan(await planned())}>Restore as a new version</Button>
-      {plan && (
-        <Dialog title={`${note}?`} onClose={() => setPlan(null)}>
-          <div class="wide">
-            <Changes changes={plan.changes} />
-          </div>
-          <div class="row end">
-            <Button class="primary" action={restore}>
-              Commit as version {plan.baseVersion + 1}
-            </Button>
-          </div>
-        </Dialog>
-      )}
-    </>
-  );
-}
+export { Restore } from "./restore.tsx";
