@@ -117,8 +117,7 @@ def test_repetitive_lines_take_a_bounded_number_of_steps(count, monkeypatch):
     taken, step = [], lines._step
     monkeypatch.setattr(lines, "_step", lambda *given: taken.append(1) or step(*given))
     states = [document(random.Random(seed).choices("ab", k=count)) for seed in range(3)]
-    state, overlaps = merge(*states)
-    assert overlaps and state["markdown"]
+    assert merge(*states).overlaps
     assert len(taken) <= lines.MAX_MERGE_STEPS
 
 

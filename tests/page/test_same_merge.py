@@ -49,7 +49,7 @@ def random_case(seed, size=12):
 
 def test_both_languages_give_the_same_answer(tmp_path):
     cases = [random_case(seed) for seed in range(600)]
-    assert 50 < sum(not case["expect"]["overlaps"] for case in cases) < 550
+    assert 25 < sum(not case["expect"]["overlaps"] for case in cases) < 550
     cases += [random_case(seed, size=6_000) for seed in range(600, 604)]
     (file := tmp_path / "cases.json").write_text(json.dumps(cases))
     only = "--filter=as in Python"

@@ -55,6 +55,10 @@ def regions(base: Lines, mine: Lines, theirs: Lines, allowance: Allowance) -> li
     for start, end, cluster in _clusters(hunks):
         sides = [[each for each in cluster if each.side == side] for side in (0, 1)]
         own, other = (_patched(base, start, end, each or cluster) for each in sides)
+        if _includes(own, other, base[start:end]):
+            other = own
+        elif _includes(other, own, base[start:end]):
+            own = other
         last = found[-1] if found else None
         between = base[last.end : start] if last else []
         if own != other and last and last.overlaps and set(between) <= {"", "\r"}:
@@ -65,6 +69,16 @@ def regions(base: Lines, mine: Lines, theirs: Lines, allowance: Allowance) -> li
         else:
             found.append(Region(start, end, own, other, own != other))
     return found
+
+
+def _includes(one: Lines, other: Lines, old: Lines) -> bool:
+    """Whether all that `other` did is to put lines around `old`, which `one` did too."""
+    shorter, head, tail = min(len(one), len(other)), 0, 0
+    while head < shorter and one[head] == other[head]:
+        head += 1
+    while head + tail < shorter and one[-1 - tail] == other[-1 - tail]:
+        tail += 1
+    return other[head : len(other) - tail] == old
 
 
 def _clusters(hunks: list[_Hunk]) -> Iterator[tuple[int, int, list[_Hunk]]]:
@@ -93,10 +107,10 @@ def _patched(base: Lines, start: int, end: int, hunks: list[_Hunk]) -> Lines:
 
 
 def _hunks(old: Lines, new: Lines, side: int, allowance: Allowance) -> Iterator[_Hunk]:
-    """Lines that are replaced one for one are a hunk each."""
+    """Lines that are replaced one for one are a hunk each, if there were steps to see that."""
     x = y = 0
     for i, j in [*_matches(old, new, allowance), (len(old), len(new))]:
-        if i - x != j - y:
+        if i - x != j - y or (allowance.steps < 0 and i > x):
             yield _Hunk(x, i, side, new[y:j])
         else:
             for step in range(i - x):

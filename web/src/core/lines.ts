@@ -40,8 +40,10 @@ export function regions(base: string[], mine: string[], theirs: string[], allowa
   const found: Region[] = [];
   for (const { end, cluster } of clusters(all)) {
     const { start } = cluster[0];
-    const [own, other] = [0, 1].map((side) => cluster.filter((each) => each.side === side))
+    let [own, other] = [0, 1].map((side) => cluster.filter((each) => each.side === side))
       .map((each) => patched(base, start, end, each.length ? each : cluster));
+    if (includes(own, other, base.slice(start, end))) other = own;
+    else if (includes(other, own, base.slice(start, end))) own = other;
     const [last, overlaps] = [found.at(-1), !same(own, other)];
     const between = base.slice(last?.end ?? start, start);
     if (overlaps && last?.overlaps && between.every((line) => ["", "\r"].includes(line))) {
@@ -52,6 +54,21 @@ export function regions(base: string[], mine: string[], theirs: string[], allowa
     } else found.push({ start, end, mine: own, theirs: other, overlaps });
   }
   return found;
+}
+
+/** Whether all that `other` did is to put lines around `old`, which `one` did too. */
+function includes(one: string[], other: string[], old: string[]): boolean {
+  const [head, tail] = sharedEnds(one, other);
+  return same(other.slice(head, other.length - tail), old);
+}
+
+/** The lengths of the start and of the end that two texts, or two lists of lines, share. */
+export function sharedEnds<T extends string | string[]>(one: T, other: T): [number, number] {
+  const shorter = Math.min(one.length, other.length);
+  let [head, tail] = [0, 0];
+  while (head < shorter && one[head] === other[head]) head++;
+  while (head + tail < shorter && one.at(-1 - tail) === other.at(-1 - tail)) tail++;
+  return [head, tail];
 }
 
 /** Hunks belong together if they share a line, or if both sides add lines at one point. */
@@ -82,12 +99,13 @@ export function patched(base: string[], start: number, end: number, by: Omit<Hun
   return [...pieces, base.slice(start, end)].flat();
 }
 
-/** Lines that are replaced one for one are a hunk each. */
+/** Lines that are replaced one for one are a hunk each, if there were steps to see that. */
 function* hunks(old: string[], fresh: string[], side: number, allowance: Allowance) {
   let [x, y] = [0, 0];
   for (const [i, j] of [...matches(old, fresh, allowance), [old.length, fresh.length]]) {
-    if (i - x !== j - y) yield { start: x, end: i, side, lines: fresh.slice(y, j) };
-    else {
+    if (i - x !== j - y || allowance.steps < 0 && i > x) {
+      yield { start: x, end: i, side, lines: fresh.slice(y, j) };
+    } else {
       for (; x < i; x++, y++) {
         if (old[x] !== fresh[y]) yield { start: x, end: x + 1, side, lines: [fresh[y]] };
       }

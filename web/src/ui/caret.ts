@@ -1,15 +1,7 @@
 /** Where a caret belongs after somebody else has changed the text around it. */
 
 import { diffWordsWithSpace } from "diff";
-
-/** The lengths of the start and of the end that two texts share. */
-export function sharedEnds(before: string, after: string): [number, number] {
-  const shorter = Math.min(before.length, after.length);
-  let [head, tail] = [0, 0];
-  while (head < shorter && before[head] === after[head]) head++;
-  while (tail < shorter - head && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
-  return [head, tail];
-}
+import { sharedEnds } from "../core/lines.ts";
 
 export function carried(before: string, after: string, offset: number): number {
   const [head, tail] = sharedEnds(before, after);

@@ -3,7 +3,8 @@
  * edit or a merge does. This one takes back what the person typed, and leaves what others wrote.
  */
 
-import { carried, sharedEnds } from "./caret.ts";
+import { sharedEnds } from "../core/lines.ts";
+import { carried } from "./caret.ts";
 
 const MAX_STEPS = 200;
 const MAX_CHARS = 20_000_000;
