@@ -90,7 +90,7 @@ def test_a_commit_whose_reply_is_lost_is_no_conflict(tab, reload):
     assert read(tab)["summary"] == "Sent"
     tab.sees("Version 2 by")
     expect(tab.field("Summary")).to_have_value("Sent, and more")
-    expect(tab.page.get_by_text("committed version 2 first")).to_have_count(0)
+    expect(tab.page.get_by_text("was committed first")).to_have_count(0)
     assert tab.call("get_handoff_receipt")["version"] == 2
     assert committed(tab, 3)["summary"] == "Sent, and more"
 
@@ -163,7 +163,7 @@ def test_a_restore_that_is_overtaken_or_changes_nothing_says_so(tab):
     expect(tab.button("Commit as version 3")).to_be_visible()
     contribute(tab, 2, op("add_task", "Meanwhile"))
     tab.click("Commit as version 3")
-    expect(tab.page.get_by_role("dialog")).to_contain_text("committed version 3 first")
+    expect(tab.page.get_by_role("dialog")).to_contain_text("Version 3 was committed first")
     expect(tab.page.locator("dialog del", has_text="Meanwhile")).to_be_visible()
     assert "rebase" not in tab.page.locator("body").inner_text()
     tab.button("Commit as version 4").dblclick()

@@ -36,7 +36,7 @@ def test_person_and_agent_edit_one_draft(tab, server):
     tab.click("Commit")
     tab.sees("Version 2 by")
     latest = read(tab)
-    assert (latest["markdown"], latest["written"]["note"]) == (expected, "Refine the rollout")
+    assert (latest["markdown"], latest["written"]["note"]) == (expected, "Again")
     assert tab.call("get_handoff_receipt")["version"] == 2
     # Only the words for Home's search are left.
     holding = [key for key, kept in tab.stored().items() if "careful" in kept]

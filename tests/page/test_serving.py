@@ -138,7 +138,7 @@ def test_each_screen_passes_axe_and_fits_its_width(new_tab, server, scheme, widt
     contribute(tab, 1, op("set_summary", "Committed"))
     tab.call("handback_settings", requireApproval=True)
     contribute(tab, 2, op("set_summary", "Held"))
-    tab.sees("committed version 2 first")
+    tab.sees("Version 2 was committed first")
     check()
     tab.go_to("History")
     tab.sees("Created")

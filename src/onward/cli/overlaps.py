@@ -20,7 +20,7 @@ def out_of_date(overlaps: Sequence[Overlap]) -> str:
         return ""
     return (
         f"This is out of date: others have changed {counted(len(overlaps), 'place')} that it "
-        "changes too. If you approve, you choose what stands in each."
+        "changes too. If you approve, you choose what to keep in each."
     )
 
 

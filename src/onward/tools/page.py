@@ -52,7 +52,7 @@ class DraftStatus(TypedDict):
     currentVersion: int
     changed: Annotated[list[str], about("The sections in which it differs from that version.")]
     personEdited: Annotated[bool, about("If true, only the person can commit it.")]
-    conflict: Annotated[bool, about("Someone committed first. Only the person can resolve it.")]
+    conflict: Annotated[bool, about("It overlaps another edit. Only the person can resolve that.")]
 
 
 def _descriptor(
@@ -95,7 +95,7 @@ def descriptors() -> list[Json]:
             description="Say what became of your last write on this page, even after it was "
             "reopened, or of the one with this receiptId. created: it is saved, with its version, "
             "and its url if it is a new handoff. pending: the person has yet to approve or commit "
-            "it. rejected: they said no. none: there is no such write. refused: they approved it, "
+            "it. rejected: they said no, and your edits left the draft. none: there is no such write. refused: they approved it, "
             "but by then it could no longer be made.",
         ),
         _shared(

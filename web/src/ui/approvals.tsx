@@ -84,7 +84,7 @@ function OutOfDate({ stale, onAnswered }: { stale: StaleBase; onAnswered(more: A
       tone="warning"
       title={`Others have changed ${counted(overlaps.length, "place")} that it changes too`}
     >
-      <p>Say what stands, or reject it. Nothing is written until you approve.</p>
+      <p>Choose what to keep, or reject it. Nothing is written until you approve.</p>
       <Overlaps
         overlaps={overlaps}
         sides={{

@@ -24,7 +24,7 @@ function WithLatest({ draft, author }: { draft: Draft; author: string }) {
   const { overlaps } = useMemo(() => merge(base.state, state, theirs), [base, state, theirs]);
   if (!overlaps.length) return null;
   return (
-    <Notice tone="warning" title={`${author} committed version ${version} first`}>
+    <Notice tone="warning" title={`Version ${version} was committed first, by ${author}`}>
       <p>
         You both changed{" "}
         {counted(overlaps.length, "place")}. All other changes, yours and theirs, are kept. Nothing

@@ -40,7 +40,7 @@ function obstacle(draft: Draft): string | undefined {
   const marked = [...faultsOf(draft).keys()].map((place) =>
     sectionNamed(place.split("/")[0]).title
   );
-  if (draft.blocked.value) return "Nothing was written. First say what stands, at the top.";
+  if (draft.blocked.value) return "Nothing was written. First choose what to keep, at the top.";
   if (marked.length) {
     return `Nothing was written. Correct what is marked in: ${unique(marked).join(", ")}.`;
   }
@@ -143,7 +143,7 @@ export function DraftPanel({ workspace, onDone }: { workspace: Workspace; onDone
         : <Editor draft={draft} />}
       {record && (
         <div class="commit stack tight">
-          {draft.blocked.value && <small>To commit, first say what stands, at the top.</small>}
+          {draft.blocked.value && <small>To commit, first choose what to keep, at the top.</small>}
           <AgentActivity draft={draft} />
           {loosened(draft).map(({ place, label }) => (
             <label key={place}>

@@ -55,7 +55,7 @@ export function Restore({ workspace, version, onDone }: Props) {
           {plan.overtaken && (
             <Notice
               tone="warning"
-              title={`${plan.entry.head.author} committed version ${plan.entry.seq} first`}
+              title={`Version ${plan.entry.seq} was committed first, by ${plan.entry.head.author}`}
             >
               <p>Nothing was written. This is what restoring changes now.</p>
             </Notice>
