@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from onward.core import lines
+from onward.core import effort, lines
 from onward.core.merge import merge
 from onward.core.operations import apply_operations, new_state
 from onward.core.rebasing import rebased
@@ -119,6 +119,14 @@ def test_repetitive_lines_take_a_bounded_number_of_steps(count, monkeypatch):
     states = [document(random.Random(seed).choices("ab", k=count)) for seed in range(3)]
     assert merge(*states).overlaps
     assert len(taken) <= lines.MAX_MERGE_STEPS
+
+
+def test_a_costly_merge_can_be_stopped():
+    spent = []
+    states = [document(random.Random(seed).choices("ab", k=500)) for seed in range(3)]
+    with effort.watched(spent.append):
+        merge(*states)
+    assert len(spent) > 100 and sum(spent) > 10_000 * effort.PER_MERGE_STEP
 
 
 def test_two_changes_that_each_fit_are_refused_if_together_they_do_not():

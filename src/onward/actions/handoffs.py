@@ -17,6 +17,7 @@ from onward.client.device import Device
 from onward.client.handoffs import KIND, Reader, Snapshot, attachment_hashes, reading
 from onward.client.known import owner_token, reference_of, remember
 from onward.client.log import Log, Written
+from onward.core import effort
 from onward.core.diff import changes_between
 from onward.core.entry import Entry, Head, fingerprint, sha256
 from onward.core.keys import Keys
@@ -246,7 +247,7 @@ class Contribute(OnHandoff, kw_only=True):
 
     async def _merged(self, base: Snapshot, current: Snapshot, answers: Answers = ()) -> Rebased:
         # In a thread, so that a server goes on answering.
-        return await asyncio.to_thread(rebased, base.state, self.operations, current.state, answers)
+        return await effort.in_thread(rebased, base.state, self.operations, current.state, answers)
 
     async def unsealed(self, reader: Reader) -> tuple[Json, Head, list[bytes]]:
         """The new version's state, head and parts, for a caller that appends it later."""

@@ -9,6 +9,7 @@ T = TypeVar("T")
 
 # Effort is counted in bytes of plain text to be read and shown. These cost about as much as that.
 PER_VALUE = 400
+PER_MERGE_STEP = 20
 PER_ENTRY = 2_000
 PER_POSSIBLE_SECRET = 800
 

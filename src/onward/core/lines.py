@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from onward.core import effort
+
 MAX_MERGE_STEPS = 500_000
 
 Lines = list[str]
@@ -50,6 +52,7 @@ def regions(base: Lines, mine: Lines, theirs: Lines, allowance: Allowance) -> li
     if cost > allowance.steps:
         return [Region(0, len(base), mine, theirs, True)]
     allowance.steps -= cost
+    effort.spend(cost * effort.PER_MERGE_STEP)
     hunks = sorted([*_hunks(base, mine, 0, allowance), *_hunks(base, theirs, 1, allowance)])
     found: list[Region] = []
     for start, end, cluster in _clusters(hunks):
@@ -164,7 +167,7 @@ def _common(old: Lines, new: Lines, allowance: Allowance) -> list[_Pair]:
     """
     rows: list[list[int]] = []
     while True:
-        edits = len(rows)
+        edits, steps = len(rows), allowance.steps
         rows.append([])
         for deletions in range(edits + 1):
             start = x = _step(rows, edits, deletions)[0]
@@ -177,6 +180,7 @@ def _common(old: Lines, new: Lines, allowance: Allowance) -> list[_Pair]:
             rows[edits].append(x)
             if x >= len(old) and x + shift >= len(new):
                 return _traced(rows, deletions)
+        effort.spend((steps - allowance.steps) * effort.PER_MERGE_STEP)
 
 
 def _step(rows: list[list[int]], edits: int, deletions: int) -> _Pair:
