@@ -199,7 +199,7 @@ class Contribute(OnHandoff, kw_only=True):
         return Since(news, merged.unanswered)
 
     def approved(self, answers: Answers) -> Plan:
-        return _Approved(**asdict(self) | {"rebase": True}, answers=answers)
+        return _Approved(**asdict(replace(self, rebase=True)), answers=answers)
 
     @property
     def _identity(self) -> str:

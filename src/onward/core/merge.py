@@ -78,6 +78,10 @@ def merge(base: Json, mine: Json, theirs: Json, choose: Choose = lambda _: "mine
     return Merged(state, merger.overlaps)
 
 
+def _lines(text: str) -> Lines:
+    return text.split("\n") if text else []
+
+
 class _Merger:
     def __init__(self, choose: Choose) -> None:
         self.overlaps: list[Overlap] = []
@@ -110,7 +114,7 @@ class _Merger:
     def _text(self, place: Json, values: _Three) -> Any:
         if not all(isinstance(each, str) and each for each in values[1:]):
             return self.whole(place, values)
-        base, mine, theirs = (each.split("\n") if each else [] for each in values.filled(""))
+        base, mine, theirs = map(_lines, values.filled(""))
         lines: Lines = []
         done = 0
         for region in regions(base, mine, theirs, self._allowance):

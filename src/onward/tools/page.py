@@ -95,8 +95,8 @@ def descriptors() -> list[Json]:
             description="Say what became of your last write on this page, even after it was "
             "reopened, or of the one with this receiptId. created: it is saved, with its version, "
             "and its url if it is a new handoff. pending: the person has yet to approve or commit "
-            "it. rejected: they said no, and your edits left the draft. none: there is no such write. refused: they approved it, "
-            "but by then it could no longer be made.",
+            "it. rejected: they said no, and staged edits left the draft. none: there is no such "
+            "write. refused: they approved it, but by then it could no longer be made.",
         ),
         _shared(
             reading.READ_HANDOFF,
