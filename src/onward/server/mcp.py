@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import functools
+import gc
 import importlib
 import re
 from collections.abc import Awaitable, Callable
@@ -58,6 +59,8 @@ class Transport:
     async def _start(self) -> Handler:
         # The import takes over a second, during which other requests go on.
         module = await asyncio.to_thread(importlib.import_module, "onward.server.mcp_server")
+        # Or each full collection would walk all that was loaded, with every request waiting.
+        gc.freeze()
         manager, running = module.manager(), asyncio.Event()
 
         async def run() -> None:
