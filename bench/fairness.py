@@ -54,7 +54,7 @@ class Request(NamedTuple):
     done: bytes = b""
 
     def send(self, port: int) -> bool:
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, 60)) as connection:
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, 300)) as connection:
             connection.request(self.method, self.path, self.body, _HEADERS)
             response = connection.getresponse()
             answer = response.read(65_536)
