@@ -6,6 +6,7 @@ from onward.core.text import iso_time
 from tests.clock import Clock
 from tests.relay.support import DAY
 from tests.spaces.between import Between
+from tests.spaces.page_client import page_client
 from tests.spaces.support import launched
 from tests.support import Server
 
@@ -34,6 +35,16 @@ async def test_claims_and_deadlines_go_by_the_corrected_clock_in_every_release(l
         team.clock.advance(seconds)
         assert (await team.ada.space()).task(task_id).state == state
         assert old.json("task", "show", task_id)["state"] == state
+
+
+async def test_the_pages_client_reads_past_the_leap(leapt):
+    task_id = await leapt.asked()
+    await leapt.muse.task_claim(taskId=task_id)
+    async with page_client(leapt.url) as page:
+        await page("join", text=await leapt.ada.invite(), name="Cy")
+        state = await page("state")
+    assert "stuck" not in state
+    assert state["tasks"][task_id]["until"] == (leapt.clock.now + 600) * 1000
 
 
 async def test_a_stamp_that_only_arrives_as_a_leap_is_read_again(team):

@@ -1,5 +1,8 @@
 """Codes over plain HTTP: for curl, for the page, and for an agent that can only fetch a URL."""
 
+import asyncio
+import importlib
+
 from starlette.convertors import StringConvertor, register_url_convertor
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
@@ -97,6 +100,7 @@ async def _arguments(request: Request, name: str, json_limit: int, text_limit: i
 
 async def _run(request: Request, name: str, arguments: Json) -> Json:
     # The client loads on first use, which keeps an idle relay small.
+    await asyncio.to_thread(importlib.import_module, "onward.server.hosting")
     from onward.server import hosting
     from onward.tools.table import tools_on
 
