@@ -74,9 +74,9 @@ export class Shelf<T> {
 
   /** In one request, since there can be thousands. */
   async #byId(): Promise<Map<string, T>> {
-    const range = IDBKeyRange.bound(this.#prefix, `${this.#prefix}\uffff`);
     const read = () =>
       database("readonly", async (store) => {
+        const range = IDBKeyRange.bound(this.#prefix, `${this.#prefix}\uffff`);
         const requests = [store.getAllKeys(range), store.getAll(range)];
         const [keys, records] = await Promise.all(requests.map(idb.promisifyRequest));
         return keys.map((key, at): [string, unknown] => [key, seen(key, records[at])]);
