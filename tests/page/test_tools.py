@@ -89,7 +89,7 @@ def test_stale_rebased_and_repeated_contributions(tab, server):
     assert contribute(tab, 1, op("add_task", "C"), rebase=True)["version"] == 3
     assert "handoffNote" not in read(tab)
     draft = tab.call("get_working_draft")
-    assert (draft["handoffNote"], draft["conflict"]) == ("Only in the draft", True)
+    assert (draft["handoffNote"], draft["baseVersion"]) == ("Only in the draft", 3)
 
 
 @pytest.mark.parametrize("tool", ["read_handoff", "get_working_draft"])
