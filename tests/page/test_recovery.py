@@ -103,6 +103,27 @@ def test_a_machines_phrase_restores_a_browser_until_it_is_replaced(new_tab, serv
     assert holds(enter(late, "later", "Restore"), link)
 
 
+def test_the_phrase_outlives_the_browser_that_made_it(new_tab, server):
+    lost = new_tab()
+    link = created(lost, server)
+    phrase = new_phrase(lost, server)
+    lost.page.close()
+
+    def restored(name):
+        tab = new_tab().open(f"{server.url}/d")
+        give(tab, phrase)
+        assert holds(enter(tab, name, "Restore"), link)
+        return tab
+
+    second = restored("second")
+    second.page.get_by_role("listitem").get_by_role("button", name="Remove").click()
+    second.click("Remove it")
+    expect(second.page.locator(".toast")).to_have_text("Removed")
+    second.page.close()
+    listed = region(restored("third"), "Devices").locator("li strong")
+    expect(listed).to_have_text(["third", "second"])
+
+
 def test_a_browser_that_joins_keeps_its_phrase(tab, server, machine, tmp_path):
     phrase = new_phrase(tab, server)
     note(machine, "From the machine")

@@ -2,8 +2,14 @@ import { deepStrictEqual as equal } from "node:assert";
 import { BOX_PURPOSE } from "spec/constants/devices.ts";
 import { fromHex, toHex } from "../src/core/bytes.ts";
 import type { Json } from "../src/core/text.ts";
-import { invitationText, parseInvitation, parsePhrase } from "../src/devices/core/invitations.ts";
-import { phraseOf, recoveryFile, relayIn } from "../src/devices/core/invitations.ts";
+import {
+  invitationText,
+  parseInvitation,
+  parsePhrase,
+  phraseOf,
+  recoveryFile,
+  relayIn,
+} from "../src/devices/core/invitations.ts";
 import { decode, LIST, ROSTER } from "../src/devices/core/lists.ts";
 import { identityOf, merged, NOBODY, plain } from "../src/devices/core/roster.ts";
 import { Chance, refusalOf, vectors } from "./support.ts";

@@ -9,8 +9,18 @@ import { fingerprint } from "../core/entry.ts";
 import { Refusal } from "../core/refusal.ts";
 import { checkName } from "../spaces/core/members.ts";
 import { type Invitation, invitationText, phraseOf } from "./core/invitations.ts";
-import { adding, type Card, devices, doors, ending, has, identityOf } from "./core/roster.ts";
-import { names, NOBODY, type Roster } from "./core/roster.ts";
+import {
+  adding,
+  type Card,
+  devices,
+  doors,
+  ending,
+  has,
+  identityOf,
+  names,
+  NOBODY,
+  type Roster,
+} from "./core/roster.ts";
 import { exchange, hear, inTurn, noteUnheard, trouble } from "./exchange.ts";
 import { Heard, spent } from "./hearing.ts";
 import { drop } from "./logs.ts";

@@ -11,8 +11,16 @@ import type { Keys } from "../core/keys.ts";
 import { Refusal } from "../core/refusal.ts";
 import type { Signer } from "../core/signing.ts";
 import { decode, DOOR_ENTRY } from "./core/lists.ts";
-import { type Card, devices, has, merged, NOBODY, outline } from "./core/roster.ts";
-import { plain, type Roster } from "./core/roster.ts";
+import {
+  type Card,
+  devices,
+  has,
+  merged,
+  NOBODY,
+  outline,
+  plain,
+  type Roster,
+} from "./core/roster.ts";
 import { isFading, keysOf, read, write } from "./logs.ts";
 
 export interface Door {
@@ -24,7 +32,8 @@ export interface Door {
 }
 
 export async function readDoor({ key, log, kind }: Card): Promise<Door> {
-  const [keys, door]: [Keys, Door] = [await keysOf(log), { length: 0, came: [], roster: NOBODY }];
+  const keys = await keysOf(log);
+  const door: Door = { length: 0, came: [], roster: NOBODY };
   for (let isWhole = false; !isWhole;) {
     const first = door.length + 1;
     const page = await read(keys, { first, bodies: "all" });

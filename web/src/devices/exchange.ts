@@ -23,7 +23,10 @@ let turn: Promise<unknown> = Promise.resolve();
 /** Only one tab at a time changes this browser's place, or writes its logs. */
 export function inTurn<T>(action: () => Promise<T>): Promise<T> {
   let hasRun = false;
-  const run = () => (hasRun = true, action());
+  const run = () => {
+    hasRun = true;
+    return action();
+  };
   // Where storage is blocked so are locks, and there no other tab shares the place.
   const locked = () =>
     navigator.locks.request(`${NAME} devices`, run)

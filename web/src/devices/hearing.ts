@@ -5,8 +5,19 @@ import type { Own } from "../client/mine.ts";
 import type { Entry } from "../core/entry.ts";
 import { Refusal, refused } from "../core/refusal.ts";
 import { decode, LIST, type List, POINTER, type Pointer } from "./core/lists.ts";
-import { adding, type Card, doors, ending, has, type Identity } from "./core/roster.ts";
-import { identityOf, merged, naming, present, type Roster } from "./core/roster.ts";
+import {
+  adding,
+  type Card,
+  doors,
+  ending,
+  has,
+  type Identity,
+  identityOf,
+  merged,
+  naming,
+  present,
+  type Roster,
+} from "./core/roster.ts";
 import { type Door, readDoor } from "./doors.ts";
 import { keysOf, lastBody } from "./logs.ts";
 
@@ -57,8 +68,9 @@ export class Heard {
     const asked = new Set<string>();
     while (has(heard.own.roster, own.key)) {
       const cards = [...present(heard.own.roster), ...cameBy ? [cameBy] : []];
-      const fresh = cards.filter(({ key }) => !asked.has(key) && asked.add(key));
+      const fresh = cards.filter(({ key }) => !asked.has(key));
       if (!fresh.length) break;
+      for (const { key } of fresh) asked.add(key);
       await Promise.all(fresh.map((card) => heard.#read(card)));
       heard.#checkDoor();
       heard.#learn();

@@ -66,7 +66,8 @@ async function publish(heard: Heard, list: object): Promise<string> {
 
 /** Shows this browser at the door that it came by, and the roster at each recovery's. */
 async function useDoors(heard: Heard): Promise<void> {
-  const [{ me, own: { roster } }, wroteAt] = [heard, await showSelf(heard)];
+  const { me, own: { roster } } = heard;
+  const wroteAt = await showSelf(heard);
   for (const card of doors(roster).filter((c) => c.kind === "recovery" && c.key !== wroteAt)) {
     const door = heard.doors.get(card.key) ?? await readDoor(card);
     const isNews = !same(merged(door.roster, outline(roster)), door.roster);

@@ -5,7 +5,7 @@ import { NEWEST_FORMAT, TRIES, UNREAD } from "spec/constants/spaces.ts";
 import { MAX_WAIT } from "spec/constants/page.ts";
 import type { LogInfo, Page } from "../client/relay.ts";
 import { pauseAfter, whileShown } from "../client/waiting.ts";
-import { sha256Hex } from "../core/bytes.ts";
+import { sameBytes, sha256Hex } from "../core/bytes.ts";
 import { newerFormat } from "../core/entry.ts";
 import { Keys } from "../core/keys.ts";
 import { asRefusal, Refusal, refused } from "../core/refusal.ts";
@@ -194,7 +194,9 @@ export class Follower {
   async #noteRemoved(removed: boolean): Promise<void> {
     if (this.seat.pending || Boolean(this.seat.removed) === removed) return;
     this.seat = { ...this.seat, removed };
-    await seats.update(this.seat.id, (seat) => seat && { ...seat, removed });
+    // Another of my devices may have replaced the key since.
+    const isSame = (seat: Seat) => sameBytes(seat.seed, this.seat.seed);
+    await seats.update(this.seat.id, (seat) => seat && isSame(seat) ? { ...seat, removed } : seat);
   }
 
   #secondsUntilDue(): number {

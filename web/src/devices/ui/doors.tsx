@@ -3,8 +3,20 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Own } from "../../client/mine.ts";
 import { relay } from "../../client/relay.ts";
-import { Button, Confirm, CopyButton, Dialog, download, Icon } from "../../ui/controls.tsx";
-import { Notice, useLoaded, When } from "../../ui/controls.tsx";
+import { LOCAL_ONLY } from "../../client/writes.ts";
+import { isLoopback } from "../../core/links.ts";
+import { sleep } from "../../spaces/reads.ts";
+import {
+  Button,
+  Confirm,
+  CopyButton,
+  Dialog,
+  download,
+  Icon,
+  Notice,
+  useLoaded,
+  When,
+} from "../../ui/controls.tsx";
 import { Lazy } from "../../ui/features.tsx";
 import { span } from "../../ui/time.ts";
 import { visible } from "../../ui/typed.tsx";
@@ -51,7 +63,9 @@ function Invited({ own, door, text }: { own: Own; door: string; text: string }) 
   const isOpen = has(own.roster, door);
   useEffect(() => {
     let isWanted = isOpen;
-    const look = () => setTimeout(async () => isWanted && (await sync(), look()), LOOK_EVERY);
+    const look = async () => {
+      for (await sleep(LOOK_EVERY); isWanted; await sleep(LOOK_EVERY)) await sync();
+    };
     look();
     return () => void (isWanted = false);
   }, [isOpen]);
@@ -76,6 +90,7 @@ function Invited({ own, door, text }: { own: Own; door: string; text: string }) 
         <code>onward devices join</code>. It works once, for seven days. Until then it opens all
         your work, so keep it private.
       </p>
+      {isLoopback(relay.url) && <small>{LOCAL_ONLY}</small>}
       {!own.syncedAt && <Unsent />}
       <div class="row">
         <CopyButton class="primary" text={text}>Copy the invitation</CopyButton>
@@ -104,6 +119,10 @@ export function Recovery({ own, name, wanted }: Props & { wanted: boolean }) {
   const cards = own ? doors(own.roster).filter(({ kind }) => kind === "recovery") : [];
   const make = async () => setMade(await makeRecovery(name));
   const [isKept, setKept] = useState(false);
+  const putAway = () => {
+    setMade(null);
+    setKept(true);
+  };
   if (made && cards.some(({ key }) => key === made.key)) {
     return (
       <section class="card stack" aria-label="Recovery">
@@ -114,7 +133,7 @@ export function Recovery({ own, name, wanted }: Props & { wanted: boolean }) {
         </p>
         {!own!.syncedAt && <Unsent />}
         <Cap card={cards[0]} syncedAt={own!.syncedAt} />
-        <Phrase text={made.text} onDone={() => (setMade(null), setKept(true))} />
+        <Phrase text={made.text} onDone={putAway} />
       </section>
     );
   }

@@ -14,8 +14,13 @@ import { navigate } from "../../ui/router.ts";
 import { counted } from "../../ui/time.ts";
 import { Typed, visible } from "../../ui/typed.tsx";
 import { approach, enter } from "../actions.ts";
-import { type Invitation, invitationText, parseInvitation } from "../core/invitations.ts";
-import { parsePhrase, relayIn } from "../core/invitations.ts";
+import {
+  type Invitation,
+  invitationText,
+  parseInvitation,
+  parsePhrase,
+  relayIn,
+} from "../core/invitations.ts";
 import { devices, names } from "../core/roster.ts";
 import { usableSeats } from "../seats.ts";
 import { hasInvitation, startOf } from "../recognising.ts";

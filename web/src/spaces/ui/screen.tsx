@@ -4,6 +4,7 @@ import "../../ui/loaded.ts";
 import "./style.ts";
 import { useEffect, useState } from "preact/hooks";
 import { relay } from "../../client/relay.ts";
+import { sameBytes } from "../../core/bytes.ts";
 import { Refusal } from "../../core/refusal.ts";
 import { Button, Confirm, Notice, useLoaded } from "../../ui/controls.tsx";
 import { address, navigate } from "../../ui/router.ts";
@@ -64,6 +65,14 @@ function Seated({ id, task, again }: { id: string; task?: string; again(): void 
     space?.follow(left.signal);
     return () => left.abort();
   }, [space]);
+  // Removing one of my devices gives the others a new key.
+  useEffect(() => {
+    const before = seats.get(id);
+    return seats.watch(async () => {
+      const [old, seat] = [await before, await seats.get(id)];
+      if (old && seat && !sameBytes(old.seed, seat.seed)) again();
+    });
+  }, []);
   const trouble = space?.trouble.value;
   const refusal = failure ?? (trouble && trouble.reason in HEADLINES ? trouble : null);
   useAlerts(refusal ? undefined : space);
