@@ -10,7 +10,7 @@ from tests.agents.programs import CLAUDE, CODEX, GEMINI, OPENCODE, write
 from tests.agents.team import Team
 from tests.agents.test_takeover import agents_left
 from tests.browser import *  # noqa: F403
-from tests.page.spaces import as_device
+from tests.page.spaces import approve, as_device
 
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
 BROKEN = "def add(a, b):\n    return a - b\n"
@@ -79,7 +79,8 @@ def test_a_fix_is_asked_approved_worked_challenged_and_applied(machine, team, ne
     assert work(bo, "Muse", "claude,codex") == []
 
     phone = as_device(new_tab(**PHONE), bo.onward("space", "invite", "--device")["invitation"])
-    phone.click("Approve")
+    approve(phone, "Fix the adding")
+    phone.sees("calc.py")
     machine.until(lambda: ada.task(task_id)["state"] == "open")
 
     machine.model.play(
@@ -161,6 +162,19 @@ def test_after_a_kill_another_owners_worker_continues_from_the_code(machine, tea
     assert worktree_of(bo).is_dir()
     assert work(bo, "Muse", "claude") == []
     assert not list(bo.project.parent.glob("project-t*")) and not agents_left(machine)
+
+
+def test_with_no_agent_left_the_task_is_released_with_the_work_and_the_session(machine, team):
+    ada, bo = team.ada, allowing_ada(team)
+    task_id = ada.onward("task", "ask", "Muse", "Write it", *ASK[:4])["taskId"]
+    machine.model.play(reads(CODEX), CODEX.shell("echo half > half.txt"), CODEX.limit)
+    assert work(bo, "Muse", "codex") == ["released"]
+    checkpoint = ada.task(task_id)["checkpoint"]
+    assert checkpoint["released"] and "usage limit" in checkpoint["progress"]
+    link = checkpoint["handoff"]["link"]
+    assert ada.onward("apply", link, "--dry-run")["files"] == ["add half.txt"]
+    assert [hop["agent"] for hop in ada.onward("read", link)["hops"]] == ["Codex CLI"]
+    assert bo.onward("resume", "--dry-run", status=1)["reason"] == "no_work"
 
 
 def own_hooks(folder, mark):
