@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.agents.programs import CLAUDE, CODEX, GEMINI, OPENCODE, write
 from tests.agents.team import Team
@@ -115,6 +116,7 @@ def test_a_fix_is_asked_approved_worked_challenged_and_applied(machine, team, ne
     )
     assert work(bo, "Muse", "codex", "--check", CHECK) == ["returned"]
 
+    expect(phone.page.locator("pre [data-line='+']", has_text="The sum.").first).to_be_attached()
     applied = ada.onward("task", "apply", task_id, "--yes")
     assert (applied["branch"], applied["files"]) == ("main", ["add NOTES.md", "change calc.py"])
     fixed = 'def add(a, b):\n    "The sum."\n    return a + b\n'

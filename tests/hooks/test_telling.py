@@ -10,6 +10,7 @@ import pytest
 import onward
 from onward.agents.work import Work
 from onward.capture.injected import typed
+from onward.capture.resume_prompt import WORKING
 from onward.client import deferred
 from onward.client.keyring import Keyring
 from onward.hooks import telling
@@ -146,3 +147,12 @@ def test_a_save_that_another_writer_overtook_is_made_again(home, begin, monkeypa
     assert reference in told(begin())
     text = home.run("read", reference).stdout
     assert "Be brief" in text and "Now port the parser." in text
+
+
+def test_a_workers_agent_is_told_of_none_of_its_owners_work(home, begin):
+    aged(begin().asks(RULE).answers().save_here().asks("Now port the parser."), 7_300)
+    session = begin()
+    home.env[WORKING] = "a task"
+    assert session.hook("start", "codex", source="startup") == ""
+    del home.env[WORKING]
+    assert "port the parser" in session.hook("start", "codex", source="startup")

@@ -163,3 +163,13 @@ def test_a_removed_agents_worker_ends_and_leaves_nothing(team):
     team.ada("space", "remove", "Muse")
     assert json.loads(worker.communicate()[0])["reason"] == "removed"
     assert not is_running(team.bo.given(1)["pid"]) and not team.bo.worktrees
+
+
+def test_every_run_after_a_takeover_gets_the_checkpoint_that_was_taken_over(team):
+    cy, task_id = team.joined("Cy", "Sage"), team.ada.ask(to="Sage")
+    cy("task", "claim", task_id, "--agent", "Sage")
+    cy("task", "checkpoint", task_id, "Half", "--decision", "No regex", "--agent", "Sage")
+    team.clock.advance(CLAIM_SECONDS)
+    team.bo.plays(DONE, f"touch b.txt; {DONE}")
+    assert team.bo.work("--check", "test -e b.txt") == "returned"
+    assert all("No regex" in team.bo.given(turn)["briefing"] for turn in (1, 2))

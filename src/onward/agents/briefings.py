@@ -127,13 +127,18 @@ async def of_handoff(
     return made._replace(state=without_changes(state), reference=reference)
 
 
-def of_capture(document: Imported, budget: int, facts: Sequence[str] = (_FROM_HERE,)) -> Briefing:
+def of_capture(
+    document: Imported,
+    budget: int,
+    facts: Sequence[str] = (_FROM_HERE,),
+    where: str = _SAME_CHECKOUT,
+) -> Briefing:
     state = new_state(document.state, document.carried)
     by_hash = {sha256(data): data for data in document.attachments}
     attachments = {item["name"]: by_hash[item["sha256"]] for item in state.get("attachments", ())}
     said = conversation.decode(attachments[each["name"]] for each in conversation.listed(state))
     whole = f"# Handoff\n\n> {UNTRUSTED}\n\n{render_state(state)}\n"
-    return _fitted(state, said, attachments, [*facts, _SAME_CHECKOUT], budget, whole)
+    return _fitted(state, said, attachments, [*facts, where], budget, whole)
 
 
 async def of_session(

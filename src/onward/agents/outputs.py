@@ -46,7 +46,8 @@ class Tap:
     @contextlib.contextmanager
     def on_screen(cls) -> Iterator["Tap"]:
         """Only output takes this way. Keys and job control stay with the real terminal."""
-        assert sys.platform != "win32"
+        if sys.platform == "win32":
+            raise NotImplementedError
         import termios
         import tty
 

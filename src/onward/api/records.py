@@ -58,6 +58,8 @@ class Checkpoint(_Signed):
     decisions: list[str]
     files_touched: list[str]
     next_steps: list[str]
+    handoff: Pointer | None
+    released: bool
 
 
 class Run(Record):
@@ -80,6 +82,8 @@ class TaskResult(_Signed):
     output: str
     evidence: list[Evidence]
     runs: list[Run]
+    handoff: Pointer | None
+    question: bool
 
 
 class Review(_Signed):

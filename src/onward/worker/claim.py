@@ -6,6 +6,8 @@ import math
 import os
 import time
 
+from msgspec.structs import replace
+
 from onward.actions import gate
 from onward.actions.handoffs import Create
 from onward.actions.reporting import Report
@@ -23,7 +25,7 @@ from onward.core.exports import Imported
 from onward.core.refusal import Refusal
 from onward.core.space import rules, tasks
 from onward.core.space.events import Pointer, encoded
-from onward.core.space.model import Task
+from onward.core.space.model import Progress, Task
 from onward.core.state import Json
 from onward.core.text import excerpt, iso_time
 from onward.worker.bench import Bench, in_thread
@@ -45,12 +47,18 @@ class Claim:
         self._id = task_id
         self._hold = hold
         self._saved = ""
+        self._inherited = _worth_telling(self.task.checkpoints, self.name)
         self._writing = asyncio.Lock()
         self._renewed = time.monotonic()
 
     @property
     def task(self) -> Task:
         return self.space.task(self._id)
+
+    @property
+    def to_brief(self) -> Task:
+        """With the checkpoints that were there before, which this claim's own would hide."""
+        return replace(self.task, checkpoints=self._inherited)
 
     def lost(self) -> str:
         """Why the work must stop. Empty while it may go on."""
@@ -183,6 +191,12 @@ def with_changes(document: Imported, data: bytes) -> Imported:
 def files_in(data: bytes) -> list[str]:
     files = patches.decode(data).files if data else []
     return list(dict.fromkeys(shown(file.names[1]) for file in files))
+
+
+def _worth_telling(checkpoints: list[Progress], name: str) -> list[Progress]:
+    """The last one, and the last that another member wrote."""
+    others = [each for each in checkpoints if each.by != name][-1:]
+    return others + [each for each in checkpoints[-1:] if each.by == name]
 
 
 def _lines(texts: list[str]) -> list[str]:

@@ -114,7 +114,7 @@ class Doing:
             title = start.agent.title
             self._tell(f"{title} is working.")
             briefing = materials.briefing(
-                claim.space, claim.task, bench.document, self._news, self._orders.check
+                claim.space, claim.to_brief, bench.document, self._news, self._orders.check
             )
             ended, said = await bench.run(start, briefing)
             if not ended.limit:

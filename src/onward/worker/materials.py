@@ -22,6 +22,7 @@ from onward.core.state import MAX_ITEM_CHARS, Json
 from onward.core.text import excerpt
 
 _SENT = "It came with the task, from another member of the space."
+_HERE = "This folder has the task's changes, and any work on it that was saved."
 
 
 class Materials(NamedTuple):
@@ -86,11 +87,10 @@ def briefing(
 ) -> briefings.Briefing:
     """The task, what has happened to it here, and then the briefing of the work so far."""
     shown = inbox.viewer(space).detail(task)
-    shown.pop("earlierCheckpoints", None)
     shown = {name: _without_link(value) for name, value in shown.items()} | {"route": []}
     told = [f"When you end, this check is run: `{check}`"] if check else []
     here = "\n\n".join([*told, *news])
-    earlier = briefings.of_capture(document, DEFAULT_TOKENS, [_SENT])
+    earlier = briefings.of_capture(document, DEFAULT_TOKENS, [_SENT], _HERE)
     parts = [render_task(shown), here and f"## From the worker\n{here}", earlier.text]
     return earlier._replace(text="\n\n".join(filter(None, parts)))
 
