@@ -172,8 +172,9 @@ def test_every_section_shows_and_an_attachment_survives_an_export(tab, server, a
 def test_a_captured_handoff_reads_well(tab, server, alice):
     tab.open(alice.run("save", SAMPLES / "transcripts/codex.jsonl").stdout.strip())
     tab.sees("local/codex-python-parser/src/lib.rs")
-    tab.sees("conflicting implementations")
-    expect(tab.page.get_by_text("test result: ok")).to_be_hidden()
+    commands = tab.page.get_by_role("region", name="Commands")
+    expect(commands.get_by_text("test result: ok")).to_be_visible()
+    expect(commands.get_by_text("conflicting implementations")).to_be_hidden()
     expect(tab.page.get_by_role("region", name="Files").get_by_text("Observed")).to_have_count(1)
 
     requests = [f"Request {n}." for n in range(40)] + ["word " * 700]
@@ -250,5 +251,5 @@ def test_links_retention_and_revoking(new_tab, server, alice):
     owner.page.get_by_role("link", name="New handoff").click()
     expect(owner.page.get_by_role("region", name="In this browser")).to_contain_text("in 30 days")
     owner.click(f"Revoke {STATE['objective']}", "Revoke for good")
-    viewer.sees("its owner revoked it")
+    viewer.sees("you revoked it in this browser")
     assert alice.json("read", link, status=1)["reason"] == "gone"
