@@ -1,5 +1,7 @@
 """Today's page in a browser that holds what a release's page stored."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
@@ -7,10 +9,30 @@ from tests.release.setting import URL, message_texts
 from tests.release.story import ATTACHED, STATE
 
 
+def storage_in(file):
+    """Playwright's releases spell an encoded value in two ways, and the pinned one reads one."""
+
+    def respelled(value):
+        if not isinstance(value, list):
+            return value
+        kind, *rest = value
+        if kind == "a":
+            return {"a": [respelled(each) for each in rest]}
+        pairs = zip(rest[::2], rest[1::2], strict=True)
+        return {"o": [{"k": key, "v": respelled(each)} for key, each in pairs]}
+
+    def record(fields):
+        if "valueEncoded" in fields:
+            fields["valueEncoded"] = respelled(fields["valueEncoded"])
+        return fields
+
+    return json.loads(file.read_bytes(), object_hook=record)
+
+
 @pytest.fixture
 def tab(built_page, files, new_tab):
     with files.serving():
-        tab = new_tab(storage_state=files.folder / "browser.json")
+        tab = new_tab(storage_state=storage_in(files.folder / "browser.json"))
         tab.context.clock.set_fixed_time(files.clock.now)
         yield tab
         # Before the address is free for another run's relay.

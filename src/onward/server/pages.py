@@ -134,7 +134,11 @@ def page(request: Request, instructions: str, screen: str = "") -> Response:
         head = ""
         instructions += "\n<p>This relay was installed without its page. Install Onward again.</p>"
     trial = {"origin-trial": config.origin_trial} if config.origin_trial else {}
-    return HTMLResponse(_SHELL.format(head=head, instructions=instructions), 200, HEADERS | trial)
+    content = _SHELL.format(head=head, instructions=instructions).encode()
+    headers = HEADERS | trial | {"vary": "accept-encoding"}
+    if "gzip" in request.headers.get("accept-encoding", ""):
+        content, headers["content-encoding"] = gzip.compress(content), "gzip"
+    return HTMLResponse(content, 200, headers)
 
 
 def _static_folder(request: Request) -> str:

@@ -4,11 +4,11 @@ import { DERIVED, NEWER, TAGS } from "spec/constants/page.ts";
 import { PARTIAL } from "spec/constants/notes.ts";
 import { carriedRemarks, type Imported } from "./imports.ts";
 import { Refusal } from "./refusal.ts";
-import { BASES, capitalized, END, HEADING, START } from "./render.ts";
+import { BASES, END, HEADING, START } from "./render.ts";
 import { checked } from "./schema.ts";
 import { type Section, SECTIONS, STATE_SCHEMA } from "./spec.ts";
 import { sectionSchema } from "./state.ts";
-import { decodeJson, excerpt, isObject, type Json, only } from "./text.ts";
+import { capitalized, decodeJson, excerpt, isObject, type Json, only } from "./text.ts";
 import { unknownSections } from "./unknown.ts";
 
 const TITLE = /^\s*# Handoff, version \d+(?: of \d+|, seal [0-9a-f]{8})[ \t]*\r?\n/;

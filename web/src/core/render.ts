@@ -10,16 +10,9 @@ import {
 } from "spec/constants/page.ts";
 import { agentsOf, hopLabel, hopOf, letterOf } from "./hops.ts";
 import { type Section, SECTIONS } from "./spec.ts";
-import { asText } from "./state.ts";
-import { isEmpty, type Json, only } from "./text.ts";
+import { asText, factsOf, isDerived } from "./state.ts";
+import { capitalized, isEmpty, type Json, only } from "./text.ts";
 import { unknownPart, unknownSections } from "./unknown.ts";
-
-export const isDerived = (state: Json) =>
-  Boolean(state.objective) && state.objective === state.capture?.derivedObjective;
-
-/** A record's fields, less the one that only repeats the objective. */
-export const factsOf = (record: Json) =>
-  Object.entries(record).filter(([key]) => key !== "derivedObjective");
 
 /** Where it stopped, in the order of its fields. */
 const inOrder = (stop: Json) =>
@@ -27,8 +20,6 @@ const inOrder = (stop: Json) =>
     .map((key) => [key, stop[key]]);
 
 export const BASES = new Map(Object.entries(BASIS_WORDS));
-
-export const capitalized = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 
 export const HEADING = `## (${
   Object.values(SECTIONS).map(({ title }) => title).join("|")

@@ -55,3 +55,10 @@ export function titleOf(state: Json): string {
 /** A stored field of any type, as text. */
 export const asText = (value: unknown): string =>
   typeof value === "string" ? value : JSON.stringify(value) ?? "";
+
+export const isDerived = (state: Json) =>
+  Boolean(state.objective) && state.objective === state.capture?.derivedObjective;
+
+/** A record's fields, less the one that only repeats the objective. */
+export const factsOf = (record: Json) =>
+  Object.entries(record).filter(([key]) => key !== "derivedObjective");

@@ -109,3 +109,5 @@ export function isoTime(milliseconds: number): string {
 }
 
 export const grouped = (count: number) => count.toLocaleString("en-US");
+
+export const capitalized = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);

@@ -83,7 +83,7 @@ const KINDS: Kind[] = [
     verb: "Open the invitation",
     recognise: mentions(/onward_inv_/i),
     async take(text, pressed) {
-      const { invitationUrl, parseInvitation } = await fetched(import("../spaces/core/keys.ts"));
+      const { invitationUrl, parseInvitation } = await fetched(import("./invitations.ts"));
       return go(invitationUrl(await parseInvitation(text)), pressed);
     },
   },

@@ -1,5 +1,6 @@
 /** An attachment is downloaded, or shown as plain text. Its media type is never acted on. */
 
+import "./loaded.ts";
 import { useState } from "preact/hooks";
 import type { Bytes } from "../core/bytes.ts";
 import { Refusal } from "../core/refusal.ts";

@@ -11,6 +11,7 @@ export const loadDraft = () => import("./draft-panel.tsx");
 export const loadConflict = () => import("./conflict.tsx");
 export const loadApprovals = () => import("./approvals.tsx");
 export const loadTools = () => import("../agent/calling.ts");
+export const loadPrintout = () => import("./printout.ts");
 export const loadMarkdown = () => import("./markdown.tsx");
 
 /** What must work after the connection is lost. */
@@ -21,6 +22,7 @@ const OFFLINE = [
   loadConflict,
   loadApprovals,
   loadTools,
+  loadPrintout,
   loadMarkdown,
 ];
 

@@ -8,7 +8,7 @@ import { hopLabel, hopOf, letterOf } from "../core/hops.ts";
 import type { Section } from "../core/spec.ts";
 import { asText } from "../core/state.ts";
 import { type Json, unique } from "../core/text.ts";
-import { AttachmentActions } from "./attachment.tsx";
+import { Lazy } from "./features.tsx";
 import { BASES, spoken } from "./labels.ts";
 import { AsTyped, SafeLink, visible } from "./typed.tsx";
 
@@ -19,6 +19,8 @@ const SHOWN_ELSEWHERE = ["id", "basis", "sha256", "size", "mediaType", "output",
 const RECORDED = ["requests", "files", "commands"];
 const SHOWN_AT_FIRST = 12;
 const FOLDED_CHARS = 600;
+
+const loadAttachment = () => import("./attachment.tsx");
 
 export type Fetch = (sha256: string) => Promise<Bytes>;
 
@@ -59,11 +61,15 @@ export function Items({ section, items, agents, attachment }: Props) {
       <Item section={section} item={item} />
       {marks(item) && <small>{marks(item)}</small>}
       {section.name === "attachments" && (
-        <AttachmentActions
-          name={item.name}
-          size={item.size}
-          load={() => attachment(asText(item.sha256))}
-        />
+        <Lazy load={loadAttachment}>
+          {({ AttachmentActions }) => (
+            <AttachmentActions
+              name={item.name}
+              size={item.size}
+              load={() => attachment(asText(item.sha256))}
+            />
+          )}
+        </Lazy>
       )}
       {"output" in item && <Output text={asText(item.output)} open={item === lastRun} />}
     </li>

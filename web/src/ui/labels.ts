@@ -1,7 +1,7 @@
 /** What the page calls things. */
 
-import { capitalized } from "../core/render.ts";
 import { asText } from "../core/state.ts";
+import { capitalized } from "../core/text.ts";
 
 const WORDS = new Map([
   ["todo", "To do"],

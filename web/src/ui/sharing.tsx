@@ -8,7 +8,6 @@ import { forget } from "../client/gate.ts";
 import { warned } from "../client/warnings.ts";
 import { LOCAL_ONLY, retain, revoke } from "../client/writes.ts";
 import { accessOf, isLoopback, urlOf } from "../core/links.ts";
-import { renderPrintout } from "../core/render.ts";
 import { titleOf } from "../core/state.ts";
 import {
   Button,
@@ -22,7 +21,7 @@ import {
   tell,
   useLoaded,
 } from "./controls.tsx";
-import { Lazy } from "./features.tsx";
+import { Lazy, loadPrintout } from "./features.tsx";
 import { Keeping } from "./keeping.tsx";
 import { capped, daysOf, Retention } from "./retention.tsx";
 import { navigate } from "./router.ts";
@@ -98,8 +97,10 @@ const nameOf = ({ keys }: Workspace) => `handoff-${keys.id.slice(0, 8)}`;
 
 export function AsMarkdown({ workspace, shown }: { workspace: Workspace; shown: Snapshot }) {
   const { entry, state } = shown;
-  const save = () =>
+  const save = async () => {
+    const { renderPrintout } = await fetched(loadPrintout());
     download(`${nameOf(workspace)}-v${entry.seq}.md`, renderPrintout(entry, state));
+  };
   return (
     <Button action={save}>
       <Icon name="download" />Markdown

@@ -1,9 +1,8 @@
 /** Where the latest captured session stopped. */
 
 import { agentsOf, hopLabel, hopOf } from "../core/hops.ts";
-import { capitalized } from "../core/render.ts";
 import { asText } from "../core/state.ts";
-import type { Json } from "../core/text.ts";
+import { capitalized, type Json } from "../core/text.ts";
 import { Folded } from "./items.tsx";
 import { spoken } from "./labels.ts";
 import { AsTyped, visible } from "./typed.tsx";
