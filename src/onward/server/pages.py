@@ -135,7 +135,7 @@ def page(request: Request, instructions: str, screen: str = "") -> Response:
         instructions += "\n<p>This relay was installed without its page. Install Onward again.</p>"
     trial = {"origin-trial": config.origin_trial} if config.origin_trial else {}
     content = _SHELL.format(head=head, instructions=instructions).encode()
-    headers = HEADERS | trial | {"vary": "accept-encoding"}
+    headers = HEADERS | trial
     if "gzip" in request.headers.get("accept-encoding", ""):
         content, headers["content-encoding"] = gzip.compress(content), "gzip"
     return HTMLResponse(content, 200, headers)
