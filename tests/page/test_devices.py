@@ -62,7 +62,8 @@ def test_a_browser_joins_shares_revokes_and_is_removed(tab, server, laptop):
     assert not holds(tab, later)
 
     sent, stored = tab.sent(), server.stored_bytes().decode("latin-1")
-    for secret in text.partition("#")[2][30:], made_there.partition("#")[2], "phone", "laptop":
+    keys = text.partition("#")[2][30:], made_there.partition("#")[2]
+    for secret in *keys, "Made on the laptop", "Made in the browser":
         assert secret not in sent
         assert secret not in stored
 
@@ -255,6 +256,6 @@ def test_a_browsers_seat_reaches_a_machine_and_follows_a_new_key(tab, server, la
     assert "You are Ada in Guests on this device too." in laptop("sync")["warnings"]
     tab.click("Remove laptop", "Remove it")
     tab.sees("It is out of the space Launch")
-    asked = tab.page.get_by_text("onward space remove").inner_text().strip("`").split()
+    asked = tab.page.get_by_text("onward space remove").inner_text().split()
     host(*asked[1:])
     assert laptop("space", "show", "--space", "Guests", status=1)["reason"] == "removed"

@@ -48,7 +48,7 @@ def test_the_warning_leads_to_a_phrase_that_restores_a_new_browser(new_tab, serv
     created(lost, server, objective="After the phrase")
     at_home(lost, server)
     lost.sees("Your recovery phrase")
-    assert phrase.split()[0] not in str(lost.stored()) + lost.sent()
+    assert phrase[:11] not in str(lost.stored()) + lost.sent()
     lost.page.close()
 
     tab = new_tab().open(server.url)

@@ -4,10 +4,9 @@ import "../../ui/loaded.ts";
 import { Byline } from "../../ui/byline.tsx";
 import { Notice, Problem, useLoaded } from "../../ui/controls.tsx";
 import { Objective, Sections } from "../../ui/sections.tsx";
-import { Typed } from "../../ui/typed.tsx";
 import { type Elsewhere, elsewhere } from "../elsewhere.ts";
 import { readCarried } from "../parcels.ts";
-import { inWords } from "./parts.tsx";
+import { Advice, inWords } from "./parts.tsx";
 
 export function Carried({ reference }: { reference: string }) {
   if (!elsewhere.value) return null;
@@ -43,7 +42,7 @@ function Opened({ item }: { item: Elsewhere }) {
       </header>
       <Notice title={`This handoff is kept on ${inWords(item.on)}, so it is read-only here`}>
         <p>
-          <Typed text={advice} />
+          <Advice text={advice} />
         </p>
       </Notice>
       <Sections state={state} attachment={attachment} />

@@ -12,7 +12,7 @@ import { Field, Form } from "../../spaces/ui/form.tsx";
 import { attempt, Button, FileButton, Notice, useLoaded } from "../../ui/controls.tsx";
 import { navigate } from "../../ui/router.ts";
 import { counted } from "../../ui/time.ts";
-import { Typed, visible } from "../../ui/typed.tsx";
+import { visible } from "../../ui/typed.tsx";
 import { approach, enter } from "../actions.ts";
 import {
   type Invitation,
@@ -24,7 +24,7 @@ import {
 import { devices, names } from "../core/roster.ts";
 import { usableSeats } from "../seats.ts";
 import { hasInvitation, startOf } from "../recognising.ts";
-import { browserName, inWords } from "./parts.tsx";
+import { Advice, browserName, inWords } from "./parts.tsx";
 
 /** The seed of a phrase that waits for the person's yes. It is never put in the address. */
 export const restoring = signal<Bytes | null>(null);
@@ -102,7 +102,7 @@ export function Entering({ given }: { given: string | Bytes }) {
         <div class="stack tight" role="alert">
           <h1>{title}</h1>
           <p class="lead">
-            <Typed text={refusal.message} />
+            <Advice text={refusal.message} />
           </p>
         </div>
         <div class="row">
@@ -159,7 +159,7 @@ function NoRelay({ relay: named, inviter }: Invitation) {
     `until you run \`onward sync --relay ${relay.url}\` there.`;
   return (
     <p>
-      <Typed text={text} />
+      <Advice text={text} />
     </p>
   );
 }

@@ -5,7 +5,7 @@ import type { ComponentChildren } from "preact";
 import type { Own } from "../../client/mine.ts";
 import { Button, Notice, Problem, When } from "../../ui/controls.tsx";
 import { CreateToken } from "../../ui/create-token.tsx";
-import { Typed } from "../../ui/typed.tsx";
+import { Typed, visible } from "../../ui/typed.tsx";
 import { devices, names } from "../core/roster.ts";
 import { sync, trouble } from "../exchange.ts";
 import { news } from "../storage.ts";
@@ -17,6 +17,12 @@ export const inWords = (items: string[]) => new Intl.ListFormat("en").format(ite
 export function otherNames({ roster, key: mine }: Own): string[] {
   const called = names(roster);
   return devices(roster).filter(({ key }) => key !== mine).map(({ key }) => called.get(key)!);
+}
+
+/** One of our own messages. A command in it is shown without its backticks, to be copied. */
+export function Advice({ text }: { text: string }) {
+  const runs = text.split(/`(onward [^`]*)`/);
+  return <>{runs.map((run, at) => at % 2 ? <code key={at}>{visible(run)}</code> : visible(run))}</>;
 }
 
 /** How old this browser's view is, and why. */

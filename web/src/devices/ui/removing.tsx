@@ -5,12 +5,12 @@ import type { Own } from "../../client/mine.ts";
 import { Button, Confirm, tell } from "../../ui/controls.tsx";
 import { show } from "../../ui/opening.ts";
 import { counted } from "../../ui/time.ts";
-import { Typed, visible } from "../../ui/typed.tsx";
+import { visible } from "../../ui/typed.tsx";
 import { remove } from "../actions.ts";
 import { type Card, names } from "../core/roster.ts";
 import { trouble } from "../exchange.ts";
 import { type Removal, removals } from "../storage.ts";
-import { Arrived, otherNames } from "./parts.tsx";
+import { Advice, Arrived, otherNames } from "./parts.tsx";
 
 const CONSEQUENCES = {
   device: "It gets nothing further, and your key in each space is replaced. It keeps the links " +
@@ -69,7 +69,7 @@ function StillHeld({ own, removal }: { own: Own; removal: Removal }) {
       )}
       {notes.map((note) => (
         <p key={note}>
-          <Typed text={note} />
+          <Advice text={note} />
         </p>
       ))}
       {unfinished && !notes.length && <p>Your key in each space is not replaced yet.</p>}

@@ -8,7 +8,7 @@ import { Button, When } from "../../ui/controls.tsx";
 import { Lazy } from "../../ui/features.tsx";
 import { address } from "../../ui/router.ts";
 import { timeLeft } from "../../ui/time.ts";
-import { Typed, visible } from "../../ui/typed.tsx";
+import { visible } from "../../ui/typed.tsx";
 import { startAnew } from "../actions.ts";
 import { type Card, devices, doors, names } from "../core/roster.ts";
 import { sync, unheard } from "../exchange.ts";
@@ -16,7 +16,7 @@ import { hasInvitation } from "../recognising.ts";
 import { isFree, isRemoved, visits } from "../storage.ts";
 import { AddDevice, Recovery } from "./doors.tsx";
 import { Entering, Entrance, restoring } from "./entering.tsx";
-import { browserName, Freshness, News, Removed } from "./parts.tsx";
+import { Advice, browserName, Freshness, News, Removed } from "./parts.tsx";
 import { Removals, Remove } from "./removing.tsx";
 
 const heard = visits.live();
@@ -140,7 +140,7 @@ function LastSent({ device }: { device: string }) {
       )}
       {why && (
         <small>
-          <Typed text={why} />
+          <Advice text={why} />
         </small>
       )}
     </>
