@@ -46,7 +46,7 @@ def test_the_readmes_first_command_works_in_a_fresh_clone(tmp_path):
 
 
 def test_the_readmes_walk_through_runs(tmp_path):
-    [script] = blocks(PAGES[0], "sh")[1:]
+    [script] = [each for each in blocks(PAGES[0], "sh") if each.startswith("link=")]
     printed = shell(script, ROOT, tmp_path, Path(sys.executable).parent)
     assert "No new tables" in printed
     assert "+ [x] Resume from the stored offset" in printed
