@@ -1,6 +1,5 @@
 """The command table, and the way in. It imports nothing, since a hook has to start quickly."""
 
-import gc
 import importlib
 import sys
 
@@ -54,6 +53,8 @@ def main() -> None:
         from onward.hooks import entry
 
         entry.main(sys.argv[2:])
+    import gc
+
     # Imports make many objects and no garbage, so the usual threshold has them searched in vain.
     gc.set_threshold(20_000)
     try:
