@@ -2,10 +2,9 @@
 
 import asyncio
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
-from playwright.sync_api import Page
+from playwright.sync_api import Browser
 
 from bench.harness import Figure, interleaved
 from bench.spaces import fill
@@ -16,29 +15,18 @@ from tests.spaces.scenes import DEFAULTS, PACKET
 from tests.support import Home, Server
 
 FEW, MANY = 20, 1_000
-SLOWDOWN = 4
 LIFE = ("ask", "claim", "checkpoint", "return", "accept")
 
-# From the start of navigation to the end of the first frame that shows what waits.
-_STOPWATCH = """
-window.shown = new Promise((resolve) => new MutationObserver((_, observer) => {
-  if (!document.querySelector(".waiting a")) return;
-  observer.disconnect();
-  requestAnimationFrame(() => setTimeout(() => resolve(performance.now())));
-}).observe(document, { childList: true, subtree: true }));
-"""
-# The mean time from a key to the end of its frame, while a search is typed and then cleared.
-_TYPING = """async () => {
+_FRAME = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
+_KEYS = [*("hero copy 1"[:end] for end in range(1, 12)), ""]
+_TYPE = f"""async (texts) => {{
   const box = document.querySelector("[type=search]");
-  const texts = [..."hero copy 1"].map((_, i, all) => all.slice(0, i + 1).join("")).concat("");
-  const start = performance.now();
-  for (const text of texts) {
+  for (const text of texts) {{
     box.value = text;
-    box.dispatchEvent(new Event("input", { bubbles: true }));
-    await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-  }
-  return (performance.now() - start) / texts.length;
-}"""
+    box.dispatchEvent(new Event("input", {{ bubbles: true }}));
+    await {_FRAME};
+  }}
+}}"""
 
 
 def _events(tasks: int) -> Iterator[Json]:
@@ -51,9 +39,35 @@ def _events(tasks: int) -> Iterator[Json]:
             yield event | DEFAULTS[kind] | asked
 
 
-def _opening(page: Page) -> float:
-    page.reload()
-    return float(page.evaluate("() => shown"))
+class _Phone:
+    """Each measure is the CPU time of the page's main thread, in milliseconds."""
+
+    def __init__(self, browser: Browser, home: Home) -> None:
+        tab = Tab(browser.new_context(viewport={"width": 360, "height": 740}))
+        as_device(tab, home.json("space", "invite", "--device")["invitation"])
+        self.page = tab.page
+        self.devtools = self.page.context.new_cdp_session(self.page)
+
+    def _start(self) -> None:
+        """The count starts here, and again with each new document."""
+        self.devtools.send("Performance.disable")
+        self.devtools.send("Performance.enable")
+
+    def _spent(self) -> float:
+        metrics = self.devtools.send("Performance.getMetrics")["metrics"]
+        return 1000 * float(next(m["value"] for m in metrics if m["name"] == "ThreadTime"))
+
+    def opening(self) -> float:
+        self._start()
+        self.page.reload()
+        self.page.wait_for_function("() => document.querySelector('.waiting a')")
+        self.page.evaluate(f"() => {_FRAME}")
+        return self._spent()
+
+    def typing(self) -> float:
+        self._start()
+        self.page.evaluate(_TYPE, _KEYS)
+        return self._spent() / len(_KEYS)
 
 
 def measure(folder: Path) -> Iterator[Figure]:
@@ -62,21 +76,9 @@ def measure(folder: Path) -> Iterator[Figure]:
         for home, count in zip(homes, (FEW, MANY), strict=True):
             asyncio.run(fill(home, relay.url, list(_events(count))))
         with chromiums() as launch:
-
-            def phone(home: Home) -> Page:
-                tab = Tab(launch(False).new_context(viewport={"width": 360, "height": 740}))
-                as_device(tab, home.json("space", "invite", "--device")["invitation"])
-                page: Page = tab.page
-                page.add_init_script(_STOPWATCH)
-                slowed = page.context.new_cdp_session(page)
-                slowed.send("Emulation.setCPUThrottlingRate", {"rate": SLOWDOWN})
-                return page
-
-            few, many = map(phone, homes)
-            opening = interleaved(5, few=partial(_opening, few), many=partial(_opening, many))
-            typing = interleaved(
-                5, few=partial(few.evaluate, _TYPING), many=partial(many.evaluate, _TYPING)
-            )
+            few, many = (_Phone(launch(False), home) for home in homes)
+            opening = interleaved(5, few=few.opening, many=many.opening)
+            typing = interleaved(5, few=few.typing, many=many.typing)
     for name, times in ("opening the board again", opening), ("a key in its search", typing):
         yield Figure(
             f"{name}, {MANY:,} tasks / {FEW}",

@@ -48,7 +48,7 @@ def test_it_stays_before_a_damaged_removal_until_that_arrives_whole(tab, ada, bo
     board = as_device(tab, ada.invitation("--device")).page.url
     tab.page.goto("about:blank")
     ada("space", "remove", "Bo")
-    tab.page.route("**/api/logs/*?*wait=0", damage)
+    tab.page.route("**/api/logs/*?*bodies=all", damage)
     tab.open(board).sees("Entry 8 of this space keeps arriving damaged")
     tab.sees("it may be out of date")
     expect(tab.page.get_by_role("button", name="Renew the space")).to_be_hidden()
@@ -69,7 +69,8 @@ def test_the_board_says_that_a_removal_was_undone_and_offers_to_repeat_it(site, 
     site.restore()
     tab.open(board).click("Accept the history as it is now", "Accept it")
     tab.sees("The relay has lost the removal of Bo")
-    tab.click("Remove Bo", "Remove")
+    tab.page.get_by_role("alert").get_by_role("button", name="Remove Bo").click()
+    tab.click("Remove")
     expect(tab.page.get_by_text("has lost the removal")).to_be_hidden()
     assert site.bo.json("space", "show", status=1)["reason"] == "removed"
 
