@@ -92,7 +92,9 @@ export function Diff(props: Loading & { retry(): void; unfolded?: boolean }) {
           Show more files
         </button>
       )}
-      <Button class="link more" action={() => download(CHANGES, bytes)}>Download the changes</Button>
+      <Button class="link more" action={() => download(CHANGES, bytes)}>
+        Download the changes
+      </Button>
     </div>
   );
 }
