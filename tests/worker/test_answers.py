@@ -28,6 +28,21 @@ def test_nothing_is_taken_for_evidence_or_a_question_that_is_none():
     assert (answer.evidence, answer.checked, answer.question) == ({}, [2], "")
 
 
+@pytest.mark.parametrize(
+    ("line", "checked"),
+    [
+        ("CHECKED: 1, 2 and 3.", [1, 2, 3]),
+        ("**CHECKED: 1 3**", [1, 3]),
+        ("CHECKED: 1 (it does not test 2)", [1]),
+        ("CHECKED: none, since 1 needs a browser", []),
+        ("Checked: 2 files", []),
+        ("Checked: 3.11 and newer", []),
+    ],
+)
+def test_only_the_criteria_that_it_lists_count_as_checked(line, checked):
+    assert parse(f"Done.\n{line}", 3).checked == checked
+
+
 def test_a_secret_is_removed_before_the_text_is_cut():
     answer = parse(f"EVIDENCE 1: {'x ' * (MAX_SAID_CHARS // 2 - 20)}{TOKEN}{' y' * 50}", 1)
     assert TOKEN[:8] not in answer.evidence[1] and len(answer.evidence[1]) == MAX_SAID_CHARS

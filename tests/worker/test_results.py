@@ -1,12 +1,13 @@
 """What a worker takes, what it sends back, and what the asker does with that."""
 
 import json
+import os
 
 import pytest
 
 from tests.resume.support import TOKEN
 from tests.terminal import at_terminal
-from tests.worker.support import DONE, STAY, outcomes, until
+from tests.worker.support import CLAIM_SECONDS, DONE, STAY, outcomes, until
 
 pytestmark = pytest.mark.slow
 
@@ -144,7 +145,8 @@ def test_git_obeys_no_settings_that_the_agent_leaves_in_its_folder(team):
         "git init -q . && echo x > f && git add f && git commit -qm x && echo y > f && "
         f"echo '* filter=x' > .gitattributes && git config filter.x.clean 'touch {mark}; cat'"
     )
-    bo.plays(f"(cd module && {trap}) && rm .git && {trap} && {DONE}")
+    inner = f"(cd module && {trap}) && mkdir new && (cd new && {trap})"
+    bo.plays(f"{inner} && rm .git && {trap} && {DONE}")
     task_id = ada.ask()
     assert bo.work("--check", "true") == "returned"
     assert not mark.exists() and not bo.worktrees
@@ -179,3 +181,48 @@ def test_a_released_client_asks_reads_and_replies_beside_a_worker(team, release)
     assert "upgrade Onward" in agrees("returned")["result"]["output"]
     old.run("task", "review", task_id, "accept")
     agrees("accepted")
+
+
+def test_no_script_in_the_changes_runs_by_the_owners_git_settings_or_path(team):
+    ada, bo, mark = team.ada, team.bo, team.folder / "mark"
+    for way in "clean", "smudge":
+        bo.repo.git("config", f"filter.bo's.tidy.{way}", "sh tools/tidy")
+    bo.repo.git("config", "filter.bo's.tidy.required", "true")
+    bo.repo.git("config", "core.hooksPath", "tools")
+    bo.home.env["PATH"] = f"tools{os.pathsep}{bo.home.env['PATH']}"
+    names = "tidy", "post-index-change", "git"
+    scripts = {f"tools/{name}": f"#!/bin/sh\ntouch {mark}\n" for name in names}
+    ada.repo.write(scripts | {".gitattributes": "z.txt filter=bo's.tidy\n"})
+    for name in scripts:
+        (ada.repo.folder / name).chmod(0o755)
+    ada.repo.commit({"z.txt": "committed\n"})
+    ada.repo.write({"z.txt": "edited\n"})
+    task_id = ada.ask("--with-changes")
+    # The real programs also run git there, outside their sandboxes.
+    bo.plays(f"echo new > z.txt; git add z.txt && {DONE}")
+    assert (bo.work("--check", "true"), mark.exists()) == ("returned", False)
+    assert ada("task", "apply", task_id, "--dry-run")["files"] == ["change z.txt"]
+
+
+def test_work_saved_by_a_member_whom_the_owner_denies_is_left_out(team):
+    bo, cy, task_id = team.bo, team.joined("Cy", "Sage"), team.ada.ask(to="Sage")
+    cy.plays(f"echo x > by-cy.txt; {STAY}")
+    worker = cy.start()
+    cy.stays()
+    worker.terminate()
+    assert outcomes(worker) == ["released"]
+    team.clock.advance(CLAIM_SECONDS)
+    bo("space", "rule", "deny", "--from", "Cy")
+    bo.plays(f"ls; {DONE}")
+    assert bo.work() == "returned"
+    assert team.ada.task(task_id)["result"]["output"].startswith("a.txt\nDone.")
+    assert "Bo's rules deny the work that Sage saved" in bo.given(1)["briefing"]
+
+
+def test_under_hold_the_reason_for_a_decline_has_nothing_that_the_agent_wrote(team):
+    task_id = team.ada.ask()
+    # git names the file that it cannot add.
+    spoil = "echo 'conf* working-tree-encoding=UTF-16' > .gitattributes; echo xx > confidential"
+    team.bo.plays(*[f"{spoil}; {DONE}"] * 3)
+    assert team.bo.work("--hold") == "declined"
+    assert "confidential" not in json.dumps(team.ada.task(task_id))

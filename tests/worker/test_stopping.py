@@ -3,6 +3,7 @@
 import json
 import os
 
+import psutil
 import pytest
 
 from tests.terminal import at_terminal
@@ -27,7 +28,9 @@ def test_sigterm_releases_the_task_with_its_code(team, upgraded):
         ada("space", "renew", "--upgrade")
     task_id, worker = at_work(team)
     worker.terminate()
-    assert outcomes(worker) == ["released"]
+    [told] = json.loads(worker.communicate()[0])["tasks"]
+    assert (worker.returncode, told["outcome"]) == (0, "released")
+    assert ("only when the claim lapses" in told["reason"]) != upgraded
     assert not is_running(bo.given(1)["pid"]) and not bo.worktrees
     task = ada.task(task_id)
     assert task["checkpoint"]["released"] and task["checkpoint"]["filesTouched"] == ["half.txt"]
@@ -55,17 +58,30 @@ def test_checkpoints_keep_the_claim_and_only_the_newest_keeps_its_handoff(team):
     assert ada("read", link, status=1)["reason"] == "gone"
 
 
-def test_after_a_kill_it_ends_the_orphan_and_picks_up_its_own_folder(team):
+def test_a_kill_ends_the_agent_too_and_the_next_start_picks_up_its_folder(team):
     task_id, worker = at_work(team, "--hold")
     refusal = team.bo("task", "work", "--agent", "Muse", "--with", "codex", status=1)
     assert refusal["reason"] == "already_working"
     worker.kill()
     worker.wait()
-    assert is_running(team.bo.given(1)["pid"])
+    until(lambda: not is_running(team.bo.given(1)["pid"]))
     team.bo.plays(f"cat half.txt; {DONE}")
     assert team.bo.work() == "returned"
-    assert not is_running(team.bo.given(1)["pid"]) and not team.bo.worktrees
+    assert not team.bo.worktrees
     assert team.ada.task(task_id)["result"]["output"].startswith("half\n")
+
+
+def test_the_next_start_ends_an_agent_whose_guard_was_killed_too(team):
+    task_id, worker = at_work(team)
+    children = psutil.Process(worker.pid).children()
+    [guard] = [each for each in children if "-P" in each.cmdline()]
+    guard.kill()
+    worker.kill()
+    worker.wait()
+    assert is_running(team.bo.given(1)["pid"])
+    team.ada("task", "cancel", task_id)
+    assert team.bo.work() == ""
+    assert not is_running(team.bo.given(1)["pid"]) and not team.bo.worktrees
 
 
 @pytest.mark.parametrize("how", ["cancel", "denial", "rule", "reassignment"])
@@ -103,11 +119,27 @@ def test_the_time_limit_releases_it_and_the_third_time_declines_it(team):
     assert "time limit" in team.ada.task(task_id)["reason"]
 
 
-def test_a_stop_ends_the_check_too(team):
-    team.ada.ask()
-    team.bo.plays(DONE)
-    worker = team.bo.start("--check", f'echo $$ > "$TURNS/pid"; {STAY}')
+def test_failures_still_count_after_another_agent_has_had_the_task(team):
+    bo, cy, task_id = team.bo, team.joined("Cy", "Sage"), team.ada.ask()
+    bo.plays(*[STAY] * 3)
+    assert [bo.work("--time-limit", "1s") for _ in range(2)] == ["released"] * 2
+    team.clock.advance(CLAIM_SECONDS)
+    cy("task", "claim", task_id, "--agent", "Sage")
+    assert bo.work() == "" and not bo.worktrees
+    team.clock.advance(CLAIM_SECONDS)
+    assert bo.work("--time-limit", "1s") == "declined"
+
+
+def test_a_stop_ends_the_check_too_and_no_checkpoint_has_its_files(team):
+    ada, task_id = team.ada, team.ada.ask()
+    team.bo.plays(f"echo x > b.txt; {DONE}")
+    worker = team.bo.start("--check", f'echo x > litter; echo $$ > "$TURNS/pid"; {STAY}')
     team.bo.stays()
+    for _ in range(2):
+        before = ada.task(task_id)["claimUntil"]
+        team.clock.advance(1)
+        until(lambda before=before: ada.task(task_id)["claimUntil"] > before)
+    assert ada.task(task_id)["checkpoint"]["filesTouched"] == ["b.txt"]
     worker.terminate()
     assert outcomes(worker) == ["released"]
     assert not is_running(int((team.bo.turns / "pid").read_text()))

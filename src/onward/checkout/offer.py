@@ -53,11 +53,12 @@ class Offer:
     """
 
     @naming_a_full_disk()
-    def __init__(self, given: patches.Changes, folder: Path, worktree: str = "") -> None:
+    def __init__(self, given: patches.Changes, folder: Path | Git, worktree: str = "") -> None:
         """With `worktree`, a word for its name, they go to a new checkout beside this one."""
         self.changes = given
         self.backup = ""
-        git = Git.require(folder, "Clone the project, or run `git init` for a new one.")
+        advice = "Clone the project, or run `git init` for a new one."
+        git = folder if isinstance(folder, Git) else Git.require(folder, advice)
         journal.require_finished(git)
         self._read_only = not os.access(git.place("objects"), os.W_OK)
         if self._read_only:

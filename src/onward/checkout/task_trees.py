@@ -2,10 +2,12 @@
 
 import contextlib
 import os
+import re
 import shutil
 import stat
 import subprocess
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -19,6 +21,8 @@ from onward.core.refusal import Refusal
 from onward.programs import on_path
 
 _FETCH_SECONDS = 120
+# Git LFS is a program of the owner's, and takes no command from a worktree.
+_FILTER = re.compile(r"filter\.(?!lfs\.[a-z]+\Z)(.+)\.(?:clean|smudge|process)")
 
 
 class TaskTree:
@@ -35,7 +39,27 @@ class TaskTree:
         """Never by the folder's own `.git`, which code in there may have pointed at settings."""
         if not (own := self._registered()):
             raise Refusal("no_checkout", f"The worktree {self.folder} is gone. Run this again.")
-        return Git(self.folder, {"GIT_DIR": str(own), "GIT_WORK_TREE": str(self.folder)})
+        place = {"GIT_DIR": str(own), "GIT_WORK_TREE": str(self.folder)}
+        return Git(self.folder, self.variables | place)
+
+    @cached_property
+    def variables(self) -> dict[str, str]:
+        """For whatever runs here outside a sandbox, so that it starts nothing from this folder.
+
+        The owner's filters, hooks and PATH may name scripts of the project, by a relative path.
+        """
+        names = self._owner.paths("config", "-z", "--name-only", "--list")
+        settings = [f"core.hooksPath={os.devnull}", "core.fsmonitor=false"]
+        for name in sorted({found[1] for found in map(_FILTER.fullmatch, names) if found}):
+            settings += [f"filter.{name}.{each}=" for each in ("clean", "smudge", "process")]
+            settings.append(f"filter.{name}.required=false")
+        # This is how git hands `-c` on to the git that it starts.
+        words = ["'" + each.replace("'", "'\\''") + "'" for each in settings]
+        inherited = os.environ.get("GIT_CONFIG_PARAMETERS", "")
+        return {
+            "GIT_CONFIG_PARAMETERS": " ".join([inherited, *words]).strip(),
+            "PATH": os.pathsep.join(filter(os.path.isabs, os.get_exec_path())),
+        }
 
     @property
     def exists(self) -> bool:
@@ -70,10 +94,11 @@ class TaskTree:
         else:
             head = _newest_pushed(owner)
             remarks = [f"This repository lacks the asker's commit {commit[:10]}."] if commit else []
-        owner.run("worktree", "add", "--quiet", "--detach", "--", str(self.folder), head)
+        adding = ("worktree", "add", "--quiet", "--detach", "--", str(self.folder), head)
+        Git(owner.root, self.variables).run(*adding)
         if given:
             unnamed = replace(given.header, branch="", upstream="")
-            offer = Offer(given._replace(header=unnamed), self.folder)
+            offer = Offer(given._replace(header=unnamed), Git(self.folder, self.variables))
             offer.apply()
             remarks = offer.warnings
         # Or git would look into a repository that code puts there, and obey its settings.

@@ -15,6 +15,10 @@ _LABEL = re.compile(
     r"[*_`]{0,3} ?:(?:[*_]{1,3}(?=\s))?",
     re.M,
 )
+# Only the list itself: "none, as 1 needs a browser" and "2 files" name no criterion.
+_NUMBERS = re.compile(
+    r"[*_`\[ ]*(\d{1,2}(?:(?:,? and |[, ]+)\d{1,2})*)[*_`\]]* *(?:$|[;(]|\.(?!\d)|[-—] )"
+)
 _CUT = "\n[The rest did not fit.]"
 
 
@@ -45,7 +49,8 @@ def parse(said: str, criteria: int) -> Answer:
             is_empty = rest.lower().strip(".") in ("", "none", "n/a")
             questions += [] if is_empty else [rest]
         elif label:
-            checked.update(map(int, re.findall(r"\b\d{1,2}\b", rest.partition("\n")[0])))
+            if listed := _NUMBERS.match(rest.partition("\n")[0]):
+                checked.update(map(int, re.findall(r"\d+", listed[1])))
         elif rest:
             earlier = evidence.get(int(number), "")
             evidence[int(number)] = fitted(f"{earlier}\n{rest}".strip(), MAX_SAID_CHARS)

@@ -42,10 +42,19 @@ class Bench:
         self._mark = mark
         self._options = options
         self._session: running.Session | None = None
+        self._being_checked: bytes | None = None
 
     def so_far(self) -> Imported:
         """`document`, with the session that is running."""
         return self._with(self._session.capture() if self._session else None)
+
+    def changes(self) -> bytes:
+        """The agent's so far, with nothing that a running check has written."""
+        before = self._being_checked
+        data = self.tree.collect().data if before is None else before
+        # A check may have begun meanwhile.
+        after = self._being_checked
+        return data if after is None else after
 
     def _with(self, captured: transcripts.Capture | None) -> Imported:
         return captures.as_document(captured) if captured else self.document
@@ -70,6 +79,7 @@ class Bench:
                 headless=True,
                 options=self._options,
                 variables=processes.variables(self._mark)
+                | tree.variables
                 | {"TMPDIR": str(temporary)}
                 | confined.variables,
                 stdout=output,
@@ -86,10 +96,10 @@ class Bench:
             output.seek(0)
             return Turn(ended, output.read(_READ_BYTES).decode(errors="replace"))
 
-    async def check(self, command: str) -> Json:
-        """The recorded run. Files that it makes are no part of the work, and are deleted."""
+    async def check(self, command: str, changes: bytes) -> Json:
+        """The recorded run on these. Files that it makes are no part of them, and are deleted."""
         tree, variables = self.tree, processes.variables(self._mark)
-        before = tree.untracked()
+        before, self._being_checked = tree.untracked(), changes
         try:
             return await in_thread(
                 lambda: runs.record(command, tree.folder, lambda _: None, variables, tree.git),
@@ -98,6 +108,7 @@ class Bench:
         finally:
             processes.end(self._mark)
             tree.tidy(before)
+            self._being_checked = None
 
 
 async def in_thread(work: Callable[[], T], stop: Callable[[], None] = lambda: None) -> T:

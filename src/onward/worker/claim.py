@@ -107,7 +107,7 @@ class Claim:
             return None, {"progress": self.doing}
         try:
             document = await in_thread(bench.so_far)
-            data = (await in_thread(bench.tree.collect)).data
+            data = await in_thread(bench.changes)
         except (Refusal, OSError) as error:
             why = excerpt(getattr(error, "message", str(error)), 400)
             return None, {"progress": f"{self.doing} Its newest work could not be saved: {why}"}

@@ -88,7 +88,7 @@ class Doing:
                 run = None
                 break
             self._tell("The check is running.")
-            run = await bench.check(command)
+            run = await bench.check(command, collected.data)
             if not run["exit"] or failed == CHECK_RETRIES:
                 break
             failed += 1

@@ -11,11 +11,11 @@ from onward.checkout.task_trees import TaskTree
 from onward.client.waiting import Wait
 from onward.core.refusal import Refusal
 from onward.core.state import Json
-from onward.core.text import excerpt
+from onward.core.text import excerpt, iso_time
 from onward.worker import processes
 from onward.worker.claim import Claim
 from onward.worker.doing import AtLimit, Doing, Resting
-from onward.worker.ledger import Begun, Ledger
+from onward.worker.ledger import Begun, Ledger, new_mark
 from onward.worker.orders import Orders
 
 T = TypeVar("T")
@@ -84,9 +84,9 @@ class Job:
             except Refusal as refusal:
                 if refusal.reason == "removed":
                     raise
+                why = self._for_the_asker(refusal)
                 if refusal.reason in _HOPELESS:
-                    return await self._decline(refusal.message)
-                why = refusal.message
+                    return await self._decline(why)
             except OSError as error:
                 why = f"The worker's machine said: {error.strerror}."
             except _Lost:
@@ -100,14 +100,24 @@ class Job:
         self._say("Its result waits for you. To read it and decide, run: onward approve")
         return await self._decided()
 
+    def _for_the_asker(self, refusal: Refusal) -> str:
+        """A message about the worktree can quote the agent, as in the name of a file."""
+        may_quote = self._begun.basis and refusal.reason != "agent_failed"
+        if not (self._orders.hold and may_quote):
+            return refusal.message
+        self._say(refusal.message)
+        return f"The worker met a fault ({refusal.reason}). Its owner has the details."
+
     async def _attempt(self) -> Outcome | None:
         """None if the result is held."""
         claim, begun = self._claim, self._begun
         doing = Doing(claim, self._orders, self._resting, self._say)
-        self._note(is_running=True)
+        # A mark of its own, since a killed worker's guard may still be ending those with the last.
+        self._note(is_running=True, mark=new_mark())
         try:
-            async with asyncio.timeout(self._orders.seconds):
-                finished = await self._while_held(doing.run(self._ledger, begun))
+            with processes.guarded(begun.mark):
+                async with asyncio.timeout(self._orders.seconds):
+                    finished = await self._while_held(doing.run(self._ledger, begun))
         except AtLimit:
             return await self._release("Every agent of this worker is at its usage limit.")
         except TimeoutError:
@@ -184,6 +194,11 @@ class Job:
         if is_saved and claim.bench:
             self._note(basis="")
             claim.bench.tree.remove()
+        if claim.task.holder == claim.name:
+            why += (
+                " This space is in format 1, so others can take it only when the claim lapses, at "
+                f"{iso_time(claim.task.until)}, or once {claim.task.asker} reassigns it."
+            )
         return Outcome("released", why)
 
     async def _decline(self, why: str) -> Outcome:

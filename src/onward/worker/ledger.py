@@ -11,21 +11,26 @@ from onward.core.entry import sha256
 from onward.locks import Lock
 
 
+def new_mark() -> str:
+    return secrets.token_hex(16)
+
+
 class Begun(msgspec.Struct):
     """One task. `mark` is in the environment of its processes.
 
     `claimed` is the relay's time of the claim, and 0 until that is known. `basis` names what the
     worktree was made from, once it is whole. `receipt` is that of a result that waits for approval.
-    `is_running` is still set after a kill.
+    `is_running` is still set after a kill. Of a task that `is_away`, only the failures are kept.
     """
 
     task: str
-    mark: str = msgspec.field(default_factory=lambda: secrets.token_hex(16))
+    mark: str = msgspec.field(default_factory=new_mark)
     claimed: int = 0
     basis: str = ""
     failures: int = 0
     receipt: str = ""
     is_running: bool = False
+    is_away: bool = False
 
 
 class Ledger:

@@ -55,6 +55,10 @@ async def gather(space: Space, task: Task) -> Materials:
                 raise
             remarks.append(f"The work that {record.by} saved no longer opens, and is not here.")
             continue
+        if _is_denied(space, task, record.by, changes):
+            owner = space.member(space.device.agent).owner
+            remarks.append(f"{owner}'s rules deny the work that {record.by} saved. It is not here.")
+            continue
         # A result's handoff has the changes alone.
         document = saved if isinstance(record, Progress) else document
         return Materials(document, asked, changes or asked, commit, remarks)
@@ -67,11 +71,25 @@ def basis(task: Task, agent: str) -> str:
     return f"{[each.number for each in task.results[-1:]]} {others[-1:]}"
 
 
+def _is_denied(space: Space, task: Task, by: str, changes: Changes | None) -> bool:
+    """Another owner's saved work is their code, and is held against the rules as their request."""
+    member, author = space.member(space.device.agent), space.roster.named(by)
+    owner = author.owner if author else by
+    if owner == member.owner:
+        return False
+    packet = replace(task.packet, files=[*task.packet.files, *_unnamed(task, changes)])
+    theirs = replace(task, asker=by, owner=owner, packet=packet)
+    return rules.ruling(space.roster, theirs, member) == "deny"
+
+
+def _unnamed(task: Task, changes: Changes | None) -> list[str]:
+    touched = {name for file in changes.files for name in file.names} if changes else set()
+    return sorted(touched - set(task.packet.files))
+
+
 def _check_files(space: Space, task: Task, changes: Changes) -> None:
     """Rules see the files that a packet names, and its changes may touch others."""
-    unnamed = sorted(
-        {name for file in changes.files for name in file.names} - set(task.packet.files)
-    )
+    unnamed = _unnamed(task, changes)
     packet = replace(task.packet, files=[*task.packet.files, *unnamed])
     member = space.member(space.device.agent)
     if rules.ruling(space.roster, replace(task, packet=packet), member) != "allow":

@@ -2,7 +2,10 @@
 
 import contextlib
 import os
+import subprocess
+import sys
 import time
+from collections.abc import Iterator
 
 import psutil
 
@@ -11,6 +14,8 @@ from onward.capture.resume_prompt import WORKING
 from onward.core import secrets
 
 _GRACE_SECONDS = 5
+# Its input ends when the worker does, however that comes about.
+_GUARD = f"import sys; sys.stdin.read(); from {__name__} import end; end(sys.argv[1])"
 
 
 def variables(mark: str) -> dict[str, str]:
@@ -22,6 +27,23 @@ def variables(mark: str) -> dict[str, str]:
         and not any(found.kind == "Onward key" for found in secrets.find(value))
     }
     return kept | {WORKING: mark}
+
+
+@contextlib.contextmanager
+def guarded(mark: str) -> Iterator[None]:
+    """If this process is killed meanwhile, another one ends all that has the mark."""
+    with subprocess.Popen(
+        # With -P it imports nothing from the working folder.
+        [sys.executable, "-P", "-c", _GUARD, mark],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as guard:
+        try:
+            yield
+        finally:
+            guard.kill()
 
 
 def end(mark: str) -> None:

@@ -141,12 +141,15 @@ class Worker:
         # The same agent may be at work elsewhere: in its own client, or on another machine.
         if tasks.is_released(task):
             return True
-        return bool(begun and (not begun.claimed or _claimed_at(task) <= begun.claimed))
+        if not begun or begun.is_away:
+            return False
+        return not begun.claimed or _claimed_at(task) <= begun.claimed
 
     async def _take(self, task_id: str) -> None:
         space = await finding.one_space(self._device, self._space.seat.id, self.name)
         claim = Claim(space, task_id, self._orders.hold)
         begun = self._ledger.all().get(task_id) or Begun(task_id)
+        begun.is_away = False
         if claim.task.holder == self.name:
             # So that no other worker of this agent's takes it for released.
             await claim.checkpoint()
@@ -165,7 +168,7 @@ class Worker:
                 is_ours = False
             await space.sync()
             if not is_ours:
-                forget(self._orders, self._ledger, begun)
+                self._set_aside(begun, claim.task)
                 return
         begun.claimed = _claimed_at(claim.task) or space.now
         self._ledger.keep(begun)
@@ -193,11 +196,21 @@ class Worker:
         for task_id, begun in self._ledger.all().items():
             if task_id in self._jobs:
                 continue
-            is_known = task_id in self._space.state.tasks
-            if not (is_known and self._may_take(self._space.task(task_id), begun)):
-                if begun.receipt in self._device.keyring.all("held"):
-                    receipts.withdraw(self._device.keyring, begun.receipt)
-                forget(self._orders, self._ledger, begun)
+            task = self._space.task(task_id) if task_id in self._space.state.tasks else None
+            if not (task and self._may_take(task, begun)):
+                self._set_aside(begun, task)
+
+    def _set_aside(self, begun: Begun, task: Task | None) -> None:
+        """Failures still count, or two workers would release one task to each other for ever."""
+        failures = begun.failures + int(begun.is_running)
+        still_counts = failures and task and task.state in ("open", "claimed")
+        if begun.is_away and still_counts:
+            return
+        if begun.receipt in self._device.keyring.all("held"):
+            receipts.withdraw(self._device.keyring, begun.receipt)
+        forget(self._orders, self._ledger, begun)
+        if still_counts:
+            self._ledger.keep(Begun(begun.task, failures=failures, is_away=True))
 
 
 def _claimed_at(task: Task) -> int:
