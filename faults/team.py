@@ -11,7 +11,8 @@ from onward.actions import gate
 from onward.actions.asking import Ask
 from onward.actions.channels import Join, Open, Send
 from onward.actions.codes import MAX_MINUTES, Put
-from onward.actions.handoffs import Contribute, Create
+from onward.actions.contributing import Contribute
+from onward.actions.handoffs import Create
 from onward.actions.rules import AddRule
 from onward.actions.spaces import AddAgent, CreateSpace, Invite, JoinSpace
 from onward.actions.tasks import Step

@@ -7,9 +7,10 @@ import pytest
 
 from onward import AsyncClient, Client
 from onward.actions import gate, receipts
+from onward.actions.contributing import Contribute
 from onward.actions.copies import Copy
 from onward.actions.documents import Capture
-from onward.actions.handoffs import Contribute, Create
+from onward.actions.handoffs import Create
 from onward.actions.settings import Configure
 from onward.actions.sharing import Share
 from onward.actions.transfer import SendLink

@@ -6,7 +6,8 @@ import pytest
 
 from onward import Client
 from onward.actions import gate
-from onward.actions.handoffs import Contribute, Create
+from onward.actions.contributing import Contribute
+from onward.actions.handoffs import Create
 from onward.actions.revoking import Revoke
 from onward.actions.rotating import Rotate
 from onward.actions.settings import Configure

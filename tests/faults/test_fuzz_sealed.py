@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, note
 
 from onward.actions import gate
-from onward.actions.handoffs import Contribute
+from onward.actions.contributing import Contribute
 from onward.actions.unpacking import Unpack
 from onward.client import attachments, handoffs, packs
 from onward.client.device import Device

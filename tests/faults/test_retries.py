@@ -7,7 +7,8 @@ import socket
 import pytest
 
 from onward.actions import gate
-from onward.actions.handoffs import Contribute, Create
+from onward.actions.contributing import Contribute
+from onward.actions.handoffs import Create
 from onward.actions.tasks import Step
 from onward.client import handoffs, http
 from onward.client.device import Device

@@ -11,7 +11,8 @@ import sys
 
 import onward.client.http  # noqa: F401
 from onward.actions import gate
-from onward.actions.handoffs import Contribute, Create
+from onward.actions.contributing import Contribute
+from onward.actions.handoffs import Create
 from onward.client.device import Device
 
 

@@ -6,7 +6,8 @@ from typing import Any, cast
 
 from onward.actions import captures
 from onward.actions.action import Action, Plan
-from onward.actions.handoffs import Contribute, Create
+from onward.actions.contributing import Contribute
+from onward.actions.handoffs import Create
 from onward.capture.documents import as_json, read_document
 from onward.client import handoffs
 from onward.client.device import Device

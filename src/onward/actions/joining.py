@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from onward.actions.action import OnHandoff, Plan
-from onward.actions.handoffs import Contribute, receipt_of
+from onward.actions.contributing import Contribute
+from onward.actions.handoffs import receipt_of
 from onward.capture import overflow, trace
 from onward.capture.merge import hop_for, merged, merged_conversation
 from onward.checkout import workspace

@@ -9,9 +9,10 @@ from typing import Any, Self
 from onward.actions import channels, fetching, gate, receipts
 from onward.actions.action import Action
 from onward.actions.codes import Put
+from onward.actions.contributing import Contribute
 from onward.actions.copies import Copy
 from onward.actions.documents import Capture, Revise, Save, imported
-from onward.actions.handoffs import Contribute, Retain
+from onward.actions.handoffs import Retain
 from onward.actions.revoking import Forget, Revoke
 from onward.actions.rotating import Rotate
 from onward.actions.settings import Configure

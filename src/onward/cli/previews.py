@@ -2,7 +2,8 @@
 
 from onward.actions import gate
 from onward.actions.action import Action, Plan
-from onward.actions.handoffs import Contribute, Create
+from onward.actions.contributing import Contribute
+from onward.actions.handoffs import Create
 from onward.actions.joining import AddCapture
 from onward.checkout import attaching
 from onward.cli.output import Output, say

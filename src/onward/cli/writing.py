@@ -9,8 +9,8 @@ import click
 
 from onward.actions import gate
 from onward.actions.action import Action
+from onward.actions.contributing import Contribute
 from onward.actions.documents import Revise
-from onward.actions.handoffs import Contribute
 from onward.capture.documents import as_json
 from onward.cli.device import FILE, link_argument, on_device, read_text, request_id_option, written
 from onward.cli.output import Output, json_text, say

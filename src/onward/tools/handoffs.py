@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from onward.actions import gate, receipts
+from onward.actions.contributing import Contribute
 from onward.actions.documents import Save
-from onward.actions.handoffs import Contribute
 from onward.actions.settings import Configure
 from onward.core.exports import Imported
 from onward.core.results import Receipt
