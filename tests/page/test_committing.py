@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.support import STATE, contribute, created, op, put_caret_after, read, update
+from tests.page.support import STATE, contribute, created, id_of, in_database, op, put_caret_after, read, update
 
 
 @pytest.fixture
@@ -114,6 +114,20 @@ def test_a_version_that_comes_before_its_commits_reply_is_no_conflict(tab):
         tab.field("Summary").fill("Sent, and more")
     tab.sees("Committed")
     assert committed(tab, 3)["summary"] == "Sent, and more"
+
+
+def test_creating_again_after_lost_replies_and_a_reload_makes_no_second_handoff(tab, server):
+    tab.open(server.url).field("Objective").fill("Once")
+    tab.network.lose(times=None)
+    tab.click("Create handoff")
+    tab.sees("It may have been done all the same")
+    logs = in_database(server, "SELECT id FROM logs")
+    tab.page.reload()
+    tab.click("Create handoff")
+    tab.sees("Version 1 by")
+    assert (id_of(tab.page.url),) in logs
+    assert in_database(server, "SELECT id FROM logs") == logs
+    assert "draft/new" not in tab.stored()
 
 
 def test_what_is_typed_while_a_handoff_is_created_becomes_its_draft(tab, server):

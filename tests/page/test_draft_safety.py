@@ -47,6 +47,35 @@ def test_a_keystroke_just_before_a_reload_is_kept(tab, server):
     expect(tab.field("Summary")).to_have_value("Last")
 
 
+def test_a_tab_that_closes_in_mid_write_keeps_its_edit_and_the_other_tabs(tab, server):
+    link = created(tab, server)
+    tab.go_to("Draft")
+    with tab.context.expect_page() as opened:
+        tab.page.evaluate("link => void (window.other = open(link))", link)
+    opened.value.get_by_role("tab", name="Draft").click()
+    expect(opened.value.get_by_label("Summary", exact=True)).to_be_visible()
+    with opened.value.expect_event("close"):
+        tab.page.evaluate(
+            """async () => {
+              const done = call => new Promise(ok => call.onsuccess = () => ok(call.result));
+              const database = await done(indexedDB.open((await indexedDB.databases())[0].name));
+              const store = database.transaction("kept", "readwrite").objectStore("kept");
+              // Both tabs' writes wait behind this one.
+              (async () => { while (!window.released) await done(store.count()); })();
+              for (const [each, field] of [[window, ".summary"], [other, ".objective"]]) {
+                const box = each.document.querySelector(`${field} textarea`);
+                box.value = `Typed in ${field}`;
+                box.dispatchEvent(new each.Event("input"));
+              }
+              setTimeout(() => other.close());
+            }"""
+        )
+    tab.page.evaluate("window.released = true")
+    expect(tab.field("Objective")).to_have_value("Typed in .objective")
+    expect(tab.field("Summary")).to_have_value("Typed in .summary")
+    tab.page.wait_for_function("() => !localStorage.length")
+
+
 def test_an_agent_cannot_discard_by_undoing_nor_commit_a_typed_note(tab, server):
     created(tab, server)
     undo = op("set_summary", STATE["summary"])

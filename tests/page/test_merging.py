@@ -109,6 +109,23 @@ def test_an_edit_from_an_old_read_never_erases_a_committed_one(tab, rival, reade
     assert update(tab, op("set_summary", "Committed, and more"))["status"] == "updated"
 
 
+@pytest.mark.parametrize("reader", ["get_working_draft", "read_handoff"])
+def test_what_the_agent_read_is_known_after_a_reload(tab, rival, reader):
+    tab.call(reader, maxChars=9_000)
+    contribute(rival, 1, op("set_summary", "Committed"), op("replace_text", "all", find="everyone"))
+    tab.page.reload()
+    tab.sees("Version 2 by")
+    assert update(tab, op("set_summary", "From the old read")).get("reason") == "draft_changed"
+    assert update(tab, op("set_objective", "Nobody else changed this"))["status"] == "updated"
+    assert update(tab, op("append_markdown", "More"))["status"] == "updated"
+    assert update(tab, op("set_markdown", STATE["markdown"])).get("reason") == "draft_changed"
+
+    tab.call(reader, sections=["summary"])
+    tab.page.reload()
+    assert update(tab, op("set_summary", "Committed, and more"))["status"] == "updated"
+    assert "Committed" not in tab.page.evaluate("JSON.stringify(sessionStorage)")
+
+
 def test_two_tabs_that_change_one_line_at_once_ask(tab, server):
     link = created(tab, server)
     tab.go_to("Draft")

@@ -13,7 +13,7 @@ import { withSection } from "../core/state.ts";
 import { type Json, same, unique } from "../core/text.ts";
 import { openWorkspace } from "../ui/opening.ts";
 import { invalidOffset, paged, requireOpen } from "./pages.ts";
-import { sectionsRead, viewOf } from "./views.ts";
+import { knows, sectionsRead, viewOf } from "./views.ts";
 
 // These overwrite nothing that they do not quote, so they need no fresh read.
 const HARMLESS = ["add", "append", "replace"];
@@ -23,7 +23,7 @@ async function openDraft() {
   const draft = workspace?.draft ?? newDraft;
   await draft.loaded;
   await draft.load();
-  return { workspace, draft, view: viewOf(draft) };
+  return { workspace, draft, view: await viewOf(draft) };
 }
 
 function statusOf(draft: Draft): Json {
@@ -45,7 +45,7 @@ export async function getDraft(given: Json): Promise<Json> {
   const { number, state } = view.reading;
   const header = { notice: UNTRUSTED, ...statusOf(draft) };
   const page = paged("get_working_draft", header, state, number, given);
-  for (const name of sectionsRead(given, page)) view.seen[name] = state[name];
+  await knows(draft, state, sectionsRead(given, page));
   return page;
 }
 
@@ -65,12 +65,13 @@ export async function updateDraft({ operations }: Json): Promise<Json> {
     const emptied = !workspace && !(name in now);
     const seen = withSection({}, name, emptied ? undefined : view.seen[name]);
     const meant = appliedOrNull(seen, own);
-    written[name] = (meant ?? seen)[name];
+    const outdated = !emptied && view.outdated.has(name);
+    if (!outdated) written[name] = (meant ?? seen)[name];
     if (own.every(({ op }) => HARMLESS.includes(OPERATIONS[op].verb))) continue;
     const merged = meant && merge(seen, meant, withSection({}, name, now[name]));
     // Setting what it last saw there is no change of its own, yet would undo someone's.
     const undoes = same(meant, seen) && !same(applied.state[name], now[name]);
-    if (!merged || merged.overlaps.length || undoes) throw draftChanged(name);
+    if (outdated || !merged || merged.overlaps.length || undoes) throw draftChanged(name);
     state = withSection(state, name, merged.state[name]);
   }
   if (draft.record.value && same(state, base.state) && (personal.length || draft.blocked.value)) {
@@ -80,9 +81,11 @@ export async function updateDraft({ operations }: Json): Promise<Json> {
         "conflict. Ask the person to discard it in the page.",
     );
   }
-  Object.assign(view.seen, written);
   const why = Object.fromEntries([...applied.touched].filter(([, reason]) => reason));
-  await draft.edit("agent", state, { reasons: { ...reasons, ...why } });
+  await Promise.all([
+    draft.edit("agent", state, { reasons: { ...reasons, ...why } }),
+    knows(draft, written, Object.keys(written)),
+  ]);
   return { status: "updated", ...statusOf(draft) };
 }
 

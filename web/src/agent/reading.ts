@@ -18,7 +18,7 @@ import { excerpt, grouped, isEmpty, type Json, lengthOf, sliceOf } from "../core
 import { listed, notShown } from "../core/unknown.ts";
 import { fetched } from "../ui/controls.tsx";
 import { FOOTER_CHARS, invalidOffset, paged, requireOpen } from "./pages.ts";
-import { saw, sectionsRead } from "./views.ts";
+import { saw, sectionsRead, viewOf } from "./views.ts";
 
 const SMALLEST_RECORD = 100;
 const WAYS = ["budget", "query", "attachment", "sections"];
@@ -35,12 +35,14 @@ export async function readHandoff(given: Json): Promise<Json> {
   const snapshot = version
     ? await workspace.guarded((reader) => reader.snapshot(version))
     : await workspace.refresh();
+  // However it reads, what comes after this is news to it.
+  await viewOf(workspace.draft);
   const contents = new Contents(workspace, snapshot);
   if (given.budget) return briefingPage(contents, given);
   if (given.query) return passages(contents, given);
   if (given.attachment) return attachmentPage(contents, given);
   const page = await statePage(workspace, snapshot, given);
-  saw(workspace.draft, snapshot.state, sectionsRead(given, page));
+  await saw(workspace.draft, snapshot.state, sectionsRead(given, page));
   return page;
 }
 

@@ -61,7 +61,7 @@ export async function stageContribution(
   await workspace.catchUp();
   const { entry, state } = workspace.latest.value;
   if (receipt.result.version === entry.seq && entry.seq === baseVersion + 1) {
-    saw(workspace.draft, state, entry.head.changed);
+    await saw(workspace.draft, state, entry.head.changed);
   }
   return receipt;
 }

@@ -1,7 +1,7 @@
 /** Where drafts are kept, down to the last keystroke before a reload. */
 
 import { signal } from "@preact/signals";
-import { combined, type DraftRecord } from "../core/drafts.ts";
+import { type DraftRecord, reconciled } from "../core/drafts.ts";
 import { NAME, Shelf } from "./storage.ts";
 
 export const drafts = new Shelf<DraftRecord>("draft");
@@ -9,25 +9,43 @@ export const drafts = new Shelf<DraftRecord>("draft");
 const LEFT = `${NAME} last keystrokes`;
 
 /**
- * A page that is leaving has no time to read before it writes, and may have none to write. So for a
- * reload the draft also goes where writing is immediate, without its attachments.
+ * A page that is leaving has no time to read before it writes, and without reading it would write
+ * over another tab's edit. So it leaves its own where writing is immediate, for any tab to merge.
  */
-function leave(id: string, record: DraftRecord | null): void {
-  drafts.put(id, record ?? undefined);
+function leave(id: string, common: DraftRecord | null, record: DraftRecord | null): void {
+  const key = `${LEFT} ${Math.random()}`;
+  const light = [common, record].map((each) => each && { ...each, attachments: [] });
+  let isLeft = false;
   try {
-    sessionStorage.setItem(LEFT, JSON.stringify([id, record && { ...record, attachments: [] }]));
-    addEventListener("pageshow", () => sessionStorage.removeItem(LEFT), { once: true });
-  } catch { /* Storage is blocked or full, and the page has said so. */ }
+    localStorage.setItem(key, JSON.stringify([id, ...light]));
+    addEventListener("pageshow", () => localStorage.removeItem(key), { once: true });
+    isLeft = true;
+  } catch { /* Storage is blocked, or the draft too large for it. */ }
+  const hasNewFiles = (record?.attachments.length ?? 0) > (common?.attachments.length ?? 0);
+  if (!isLeft || hasNewFiles) drafts.put(id, record ?? undefined);
 }
 
-try {
-  const [id, record] = JSON.parse(sessionStorage.getItem(LEFT) ?? "[]");
-  sessionStorage.removeItem(LEFT);
-  const restored = (old?: DraftRecord) => ({ ...record, attachments: old?.attachments ?? [] });
-  // Only on a reload: after any longer absence, another tab may have gone on with the draft.
-  const [{ type }] = performance.getEntriesByType("navigation") as PerformanceNavigationTiming[];
-  if (id && type === "reload") drafts.update(id, (old) => record ? restored(old) : undefined);
-} catch { /* The same. */ }
+/** Merges what tabs have left into the stored drafts. */
+export async function takeInLeftEdits(): Promise<void> {
+  try {
+    const keys = Object.keys(localStorage).filter((key) => key.startsWith(LEFT));
+    await Promise.all(keys.map(takeIn));
+  } catch { /* Storage is blocked, and the page has said so. */ }
+}
+
+async function takeIn(key: string): Promise<void> {
+  const [id, common, record] = JSON.parse(localStorage.getItem(key)!);
+  await drafts.update(id, (stored) => {
+    // Another tab was first.
+    if (!localStorage.getItem(key)) return stored;
+    localStorage.removeItem(key);
+    const merged = reconciled(common, record, stored ?? null);
+    return merged ? { ...merged, attachments: stored?.attachments ?? [] } : undefined;
+  });
+}
+
+// Storage takes requests in order, so no draft is read before this is done.
+takeInLeftEdits();
 
 /** One draft, kept in step with storage and so with other tabs. */
 export class StoredDraft {
@@ -55,17 +73,11 @@ export class StoredDraft {
 
   /** For when the page is leaving. */
   protected flush(): void {
-    if (this.#writing) leave(this.id, this.record.value);
+    if (this.#writing) leave(this.id, this.#stored, this.record.value);
   }
 
   #absorb(theirs: DraftRecord | null = null): void {
-    const [common, mine] = [this.#stored, this.record.value];
-    if (theirs?.stamp === common?.stamp) return;
+    this.record.value = reconciled(this.#stored, this.record.value, theirs);
     this.#stored = theirs;
-    // An edit outweighs an erasure at the same moment.
-    if (mine === common || !mine) this.record.value = theirs;
-    else if (theirs) {
-      this.record.value = { ...combined(common, mine, theirs), stamp: Math.random() };
-    }
   }
 }

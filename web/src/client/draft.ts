@@ -1,7 +1,7 @@
 /** The working draft, which the person and their agent share. It never reaches the relay. */
 
 import { batch, computed, type ReadonlySignal, signal } from "@preact/signals";
-import { type Bytes, random } from "../core/bytes.ts";
+import { type Bytes, fromHex, random, toHex } from "../core/bytes.ts";
 import { changesBetween } from "../core/diff.ts";
 import * as records from "../core/drafts.ts";
 import { type Base, type Clash, type DraftRecord, type Sent, tidied } from "../core/drafts.ts";
@@ -10,7 +10,7 @@ import { refused } from "../core/refusal.ts";
 import { type Json, same, unique, withoutSpaceKeys } from "../core/text.ts";
 import { composed } from "./composing.ts";
 import type { Author } from "./device.ts";
-import { drafts, StoredDraft } from "./draft-storage.ts";
+import { drafts, StoredDraft, takeInLeftEdits } from "./draft-storage.ts";
 import { NEW, OVERTAKEN, told, WITHDRAWN, writeFor } from "./draft-writes.ts";
 import {
   held,
@@ -23,7 +23,7 @@ import {
   submit,
   type Write,
 } from "./gate.ts";
-import { identityOf, type Outcome } from "./writes.ts";
+import { digestOf, identityOf, type Outcome } from "./writes.ts";
 
 export { drafts, NEW, tidied };
 
@@ -38,8 +38,6 @@ export class Draft extends StoredDraft {
   atOpening: Json = {};
   // What this tab has written, which it knows before the relay's copy has come back.
   readonly #written = signal<Base | null>(null);
-  // The same for each try at one creation, so that a lost reply makes no second handoff.
-  #attempt?: { write: Write; nonce: Bytes };
   // A commit that was found in the history, perhaps while its reply was still awaited.
   #found?: { requestId: string; outcome: Outcome };
   // Until its own commits have been looked for, a later version may be one of them.
@@ -79,6 +77,7 @@ export class Draft extends StoredDraft {
       await this.load();
       if (this.#following) await this.catchUp();
     };
+    addEventListener("storage", () => takeInLeftEdits().then(reload), closed);
     const stops = [
       drafts.watch((changed, elsewhere) => changed === id && elsewhere && reload()),
       receipts.watch(() => this.#followReceipt()),
@@ -123,10 +122,9 @@ export class Draft extends StoredDraft {
   async commit(): Promise<{ id: string; awaited?: Receipt }> {
     const record = this.record.value ?? records.begun(this.latest.value);
     const { write, sent } = await this.#sending(record, record.note);
-    if (!same(write, this.#attempt?.write)) this.#attempt = { write, nonce: random(32) };
-    const { id, result } = await perform(write, records.authorOf(record), this.#attempt!.nonce)
+    const nonce = write.kind === "create" ? await this.#nonceFor(write) : undefined;
+    const { id, result } = await perform(write, records.authorOf(record), nonce)
       .catch((error) => this.#unanswered(sent, error));
-    this.#attempt = undefined;
     await this.#committed(sent, { id, result });
     const { receiptId } = record;
     return {
@@ -212,6 +210,15 @@ export class Draft extends StoredDraft {
     const others = this.record.value?.sent?.filter((each) => each.requestId !== requestId) ?? [];
     if (requestId) await this.#annotate({ sent: [...others, sent] });
     return { write, sent };
+  }
+
+  /** The same for each try, also after a reload, so that a lost reply makes no second handoff. */
+  async #nonceFor(write: Write): Promise<Bytes> {
+    const digest = await digestOf({ ...write, attachments: undefined });
+    const earlier = this.record.value?.creation;
+    const creation = earlier?.digest === digest ? earlier : { digest, nonce: toHex(random(32)) };
+    await this.#annotate({ creation });
+    return fromHex(creation.nonce);
   }
 
   #unsent({ requestId }: Sent): Promise<void> {

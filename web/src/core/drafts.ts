@@ -49,6 +49,8 @@ export interface DraftRecord {
   /** The state that it staged. */
   staged?: Json;
   sent?: Sent[];
+  /** A creation that has not been answered: the write's digest, and its nonce in hex. */
+  creation?: { digest: string; nonce: string };
   clashes?: Clash[];
   /** New with each change, so that a tab can tell whether another has written. */
   stamp?: number;
@@ -179,8 +181,20 @@ export function remainder(record: DraftRecord, sent: Pick<Sent, "state" | "note"
   return { base, state, note, edited, reasons, attachments, clashes };
 }
 
+/** One tab's record, `mine`, with what others have stored since it last looked and found `common`. */
+export function reconciled(
+  common: DraftRecord | null,
+  mine: DraftRecord | null,
+  theirs: DraftRecord | null,
+): DraftRecord | null {
+  if (theirs?.stamp === common?.stamp) return mine;
+  // An edit outweighs an erasure at the same moment.
+  if (!mine || mine.stamp === common?.stamp || mine.stamp === theirs?.stamp) return theirs;
+  return theirs ? { ...combined(common, mine, theirs), stamp: Math.random() } : mine;
+}
+
 /** What two tabs made of `common` at the same moment. */
-export function combined(common: DraftRecord | null, mine: DraftRecord, theirs: DraftRecord) {
+function combined(common: DraftRecord | null, mine: DraftRecord, theirs: DraftRecord) {
   const [older, newer] = [mine, theirs].sort((a, b) => a.base.version - b.base.version);
   const old = common ?? begun(older.base);
   const { state, overlaps } = merge(old.state, mine.state, theirs.state);
