@@ -126,6 +126,12 @@ def test_what_the_agent_read_is_known_after_a_reload(tab, rival, reader):
     assert "Committed" not in tab.page.evaluate("JSON.stringify(sessionStorage)")
 
 
+def test_what_the_agent_created_is_known_after_a_reload(tab, rival):
+    contribute(rival, 1, op("set_summary", "Committed"))
+    tab.page.reload()
+    assert update(tab, op("set_summary", "From memory")).get("reason") == "draft_changed"
+
+
 def test_two_tabs_that_change_one_line_at_once_ask(tab, server):
     link = created(tab, server)
     tab.go_to("Draft")

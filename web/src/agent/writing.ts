@@ -11,7 +11,7 @@ import { Refusal } from "../core/refusal.ts";
 import type { Json } from "../core/text.ts";
 import { opening, show } from "../ui/opening.ts";
 import { requireOpen } from "./pages.ts";
-import { saw } from "./views.ts";
+import { saw, viewOf } from "./views.ts";
 
 /** For each screen, the receipt of the last write staged there. */
 const lastStaged = new Shelf<string>("last");
@@ -36,6 +36,9 @@ export async function arrive({ id, receiptId, result }: Receipt): Promise<void> 
   if (result.status !== "created") return;
   await lastStaged.put(id!, receiptId);
   await show(id!);
+  // The agent knows what it created without reading it.
+  const draft = opening.value?.workspace?.draft;
+  if (draft) await viewOf(draft);
 }
 
 async function withUrl({ id, result }: Receipt): Promise<Json> {
