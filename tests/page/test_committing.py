@@ -3,7 +3,17 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.support import STATE, contribute, created, id_of, in_database, op, put_caret_after, read, update
+from tests.page.support import (
+    STATE,
+    contribute,
+    created,
+    id_of,
+    in_database,
+    op,
+    put_caret_after,
+    read,
+    update,
+)
 
 
 @pytest.fixture

@@ -93,3 +93,15 @@ def test_an_old_version_has_an_address_and_compares_in_plain_words(tab, new_tab,
     other.sees("This is version 1 of 3")
     other.open(address.replace("version=1", "version=9")).sees("There is no version 9")
     assert alice.json("read", address)["objective"] == STATE["objective"]
+
+
+def test_a_comparison_marks_only_what_changed_and_keeps_a_rewrite_readable(tab, server):
+    created(tab, server)
+    added, objective = "Refunds do not.", "Ship refunds by Friday"
+    summary = op("set_summary", f"{STATE['summary']}\n{added}")
+    contribute(tab, 1, summary, op("set_objective", objective))
+    tab.go_to("History")
+    tab.click("Changes in version 2")
+    dialog = tab.page.get_by_role("dialog")
+    expect(dialog.locator("del")).to_have_text([STATE["objective"]])
+    expect(dialog.locator("ins")).to_have_text([objective, added])

@@ -93,12 +93,25 @@ function ChoiceChange({ name, before, after }: { name: string; before: unknown; 
   return <span>{old && <del>{old}</del>}{old && fresh && " → "}{fresh && <ins>{fresh}</ins>}</span>;
 }
 
+function lineParts(before: string, after: string): Part[] | undefined {
+  // Without a line end, a last line would count as changed when another is added after it.
+  const end = before && after && !(before.endsWith("\n") && after.endsWith("\n")) ? "\n" : "";
+  return diffLines(before + end, after + end, PATIENCE);
+}
+
+/** None if the texts share only spaces, since their words would then alternate unreadably. */
+function wordParts(before: string, after: string): Part[] | undefined {
+  const parts = diffWordsWithSpace(before, after, PATIENCE);
+  const sharesWords = parts?.some(({ value, added, removed }) =>
+    !added && !removed && value.trim()
+  );
+  return sharesWords || !before || !after || before === after ? parts : undefined;
+}
+
 function TextChange({ before, after }: { before: string; after: string }) {
   return useMemo(() => {
     const byLine = (before + after).includes("\n") || before.length > MAX_WORD_DIFF_CHARS;
-    const found = patiently(() =>
-      byLine ? diffLines(before, after, PATIENCE) : diffWordsWithSpace(before, after, PATIENCE)
-    );
+    const found = patiently(() => (byLine ? lineParts : wordParts)(before, after));
     const parts: Part[] = found ??
       [{ value: before, removed: true }, { value: after, added: true }];
     return (
