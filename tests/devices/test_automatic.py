@@ -6,6 +6,7 @@ import pytest
 
 from onward.hooks import saving, sending
 from tests.devices.conftest import by_git
+from tests.devices.support import pair
 from tests.hooks.support import Session, settle
 
 pytestmark = [pytest.mark.slow, by_git]
@@ -31,6 +32,18 @@ def test_a_session_is_sent_only_once_that_is_turned_on(two, session, bare):
     notices = (Session(laptop, laptop.user, laptop.repo.folder).hook("start") for _ in range(20))
     assert "on another device (“desk”)" in next(filter(None, notices))
     assert "And the wheel" in laptop.text(next(iter(laptop.listed())))
+
+
+def test_what_is_heard_in_the_background_is_told_by_the_next_command(two, session, machine):
+    desk, laptop = two
+    desk.sync("--auto")
+    third = machine("third")
+    pair(laptop, third)
+    third.sync("--git"), laptop.sync()
+    session.hook("start")
+    saving.send(at_once=True)
+    assert "third is one of your devices now." in desk.run("list").stderr
+    assert "third" not in desk.run("list").stderr
 
 
 def test_saves_between_two_sendings_make_one_version(two, session, monkeypatch):

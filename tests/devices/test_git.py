@@ -8,7 +8,7 @@ import pytest
 
 from tests.devices.conftest import by_git
 from tests.devices.support import TOO_SLOW, Machine, over_http, pair
-from tests.resume.support import files_in
+from tests.resume.support import Repo, files_in
 from tests.terminal import at_terminal
 
 pytestmark = pytest.mark.slow
@@ -42,6 +42,20 @@ def test_it_never_picks_a_remote(machine, bare, tmp_path):
     assert not (other / "refs" / "onward-sync").exists()
     desk.sync("--no-git")
     assert desk.sync(status=1)["reason"] == "no_way"
+
+
+def test_each_forgotten_step_is_named(machine, bare, tmp_path):
+    desk, laptop = machine("desk"), machine("laptop")
+    pair(desk, laptop)
+    assert "`onward sync`" in desk.run("save", "-", input="# Plan").stderr
+    assert "`onward sync --git` in the same project" in laptop.run("sync", "--git").stderr
+    refused = laptop.run("resume", "--dry-run", status=1).stderr
+    assert "`onward sync --git` in the same project" in refused and "another device" in refused
+    desk.sync("--git")
+    assert "--git" not in laptop.run("resume", "--dry-run").stderr
+    other = Repo(tmp_path / "other", shutil.copytree(bare.folder, tmp_path / "other.git"))
+    assert "`onward sync --git` here" in " ".join(desk.sync(cwd=other.folder)["warnings"])
+    assert desk.sync()["warnings"] == []
 
 
 @pytest.mark.parametrize("kind", ["--depth=1", "--filter=blob:none", "mirror"])

@@ -113,6 +113,21 @@ def test_a_removed_device_gets_nothing_further(two, machine, way, server):
     assert desk.devices() == ["desk", "third", "laptop"]
 
 
+@by_relay
+def test_a_removal_tells_of_the_ways_back_in_that_the_device_has_left(two, machine, way):
+    desk, laptop = two
+    other = machine("other")
+    pair(laptop, other)
+    other.sync(*way)
+    laptop.run("devices", "recovery")
+    said = desk.run("devices", "remove", "laptop").stderr
+    assert "other is one of your devices now." in said
+    assert "A recovery phrase was made on laptop" in said and "so it may hold that" in said
+    assert "These still get your work: desk, other, recovery." in said
+    other.run("devices", "remove", "recovery")
+    assert "Your recovery phrase was ended" in desk.run("devices", "recovery").stderr
+
+
 @by_git
 def test_a_removal_made_offline_holds_and_travels_later(two, bare):
     desk, laptop = two

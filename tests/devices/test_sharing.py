@@ -83,6 +83,21 @@ def test_what_a_rotation_did_not_see_is_kept(two):
     assert kept != old and "written offline" in desk.text(kept)
 
 
+@by_relay
+def test_what_was_written_after_a_revocation_that_had_not_arrived_is_kept(two):
+    desk, laptop = two
+    earlier, later = desk.note("Earlier"), desk.note("Later")
+    desk.sync(), laptop.sync()
+    laptop.add(earlier, "before it")
+    desk.run("revoke", earlier), desk.run("revoke", later)
+    laptop.add(later, "after it")
+    desk.sync()
+    done = laptop.run("list")
+    [kept] = laptop.listed().keys() - {earlier, later}
+    assert f"That is kept as {kept}" in done.stderr and len(laptop.listed()) == 1
+    assert "after it" in laptop.text(kept)
+
+
 def test_two_that_wrote_offline_lose_nothing_and_the_user_chooses(two):
     desk, laptop = two
     reference = desk.note("Mend the cart")

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from onward.actions.action import Immediate
 from onward.actions.sync import choices, exchange, seats
-from onward.actions.sync.results import outcome
+from onward.actions.sync.results import devices, outcome
 from onward.client import known, mine
 from onward.client.device import Device
 from onward.client.mine import Own
@@ -102,8 +102,8 @@ class MakeRecovery(_OfDevices, kw_only=True):
     async def perform(self, device: Device, nonce: bytes) -> Json:
         own, door = prepared(device, ""), new_door()
         # Another device may have made a phrase that this one has not heard of.
-        await _exchanged(device)
-        old = [card.key for card in mine.roster(device.keyring).doors if card.kind == "recovery"]
+        await _exchanged(device, tell=False)
+        old = [card.key for card in mine.roster(device.keyring).phrases]
         card = door.card("recovery", by=exchange.me_of(own).key, time=_now())
         mine.change_roster(device.keyring, lambda roster: roster.adding([card]).ending(old))
         return {
@@ -132,16 +132,24 @@ class RemoveDevice(_OfDevices, kw_only=True):
             raise Refusal("not_allowed", "A device cannot remove itself. Use another of yours.")
         after = mine.change_roster(keyring, lambda roster: roster.ending([card.key]))
         warnings = await seats.shut_out(device, name) if card.kind == "device" else []
-        if any(c.kind == "recovery" and c != card and not after.has(c.key) for c in before.doors):
+        if any(each != card and not after.has(each.key) for each in before.phrases):
             warnings.append(
                 "It was restored from your recovery phrase and holds it, so that phrase has ended "
                 "too. Make another with `onward devices recovery`."
+            )
+        if any(each.by == card.key for each in after.phrases):
+            warnings.append(
+                "Your recovery phrase was made on it, so it may hold that. If so, or if you do not "
+                "have the phrase, replace it with `onward devices recovery`."
             )
         warnings += await _exchanged(device)
         if report.failed and card.kind == "device":
             warnings.append("What it had sent there, and this device had not fetched, is left out.")
         if any(each.key != exchange.me_of(own).key for each in after.devices):
             warnings.append("Each of your other devices stops sending to it when it next syncs.")
+        # It may have let others in.
+        if len(left := [row["name"] for row in devices(device)]) > 1:
+            warnings.append(f"These still get your work: {', '.join(left)}.")
         shared = set(keyring.get(mine.KIND, exchange.SHARED) or ())
         held = [
             {"reference": reference, "title": each.title, "live": each.relay != EMBEDDED_RELAY}
@@ -254,16 +262,19 @@ def _store(device: Device, own: Own | None, roster: Roster) -> None:
         keyring.put(mine.KIND, "roster", roster)
 
 
-async def _exchanged(device: Device) -> list[str]:
-    """Exchange by every way, and give what the user should know of it."""
+async def _exchanged(device: Device, tell: bool = True) -> list[str]:
+    """Exchange by every way, and give what the user should know of it, or keep that for later."""
     try:
         report = await exchange.exchange(device, seconds=_SECONDS)
     except Refusal as refusal:
         if refusal.reason != "busy":
             raise
         return ["Another sync is running, so this is not sent yet. Run `onward sync`."]
+    if not tell:
+        return []
     lines = [
-        f"This has not reached {report.ways[name]} yet. {why.message} Then run `onward sync`."
+        f"{'Some work' if name in report.has_list else 'This'} has not reached "
+        f"{report.ways[name]} yet. {why.message} Then run `onward sync`."
         for name, why in report.failed.items()
     ]
     return [*outcome(device, report)["warnings"], *lines] if report.ways else [NO_WAY]

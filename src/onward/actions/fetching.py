@@ -13,31 +13,36 @@ LIST_SECONDS = 4
 RESUME_SECONDS = 20
 
 
-async def fetch(device: Device, seconds: float, project: Path | None = None) -> None:
-    """It never asks anything or refuses. The device is warned of a view that may be old."""
+async def fetch(
+    device: Device, seconds: float, project: Path | None = None, unwatched: bool = False
+) -> None:
+    """It never asks anything or refuses. The device is warned of a view that may be old.
+
+    If it is `unwatched`, news waits for a later command.
+    """
     keyring = device.keyring
     if not (keyring.on_disk and (own := mine.own(keyring))):
         return
-    from onward.actions.sync import choices, exchange  # a device that is alone never loads them
-    from onward.checkout.git import Git
-    from onward.checkout.projects import place_of
+    # A device that is alone never loads these.
+    from onward.actions.sync import choices, exchange, results
 
     roster, ways = mine.roster(keyring), choices.chosen(device, own)
-    if not roster.has(exchange.me_of(own).key):
+    if not roster.has(key := exchange.me_of(own).key):
         return
-    is_clone = project and Git.find(project)
-    has_way = None in ways.values() or (project and place_of(project) in own.clones)
-    if is_clone and not has_way and (roster.present[1:] or own.restored):
-        device.warn(
-            "Work from your other devices has no way to this project yet. To use its git remote, "
-            "run `onward sync --git` here."
-        )
+    for line in results.no_way_to(device, project) if project else ():
+        device.warn(line)
     if not ways:
         return
     try:
         keyring.require_writable()
         report = await exchange.exchange(device, seconds=seconds, only_fetch=True)
         notes, failed = report.notes, report.failed
+        if not unwatched:
+            notes = [*mine.take_news(keyring), *notes]
+        others = [roster.names()[card.key] for card in roster.devices if card.key != key]
+        to_here = choices.reaching(ways, own, project) if project else {}
+        if others and to_here and not to_here.keys() & {*report.heard_from, *failed}:
+            notes.append(results.nothing_from(others, to_here))
     except Refusal as refusal:
         notes, failed = [], dict.fromkeys(ways, refusal)
     for note in notes:

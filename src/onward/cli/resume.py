@@ -24,7 +24,7 @@ from onward.cli.apply import accept, offered
 from onward.cli.device import on_device, read_text
 from onward.cli.output import Output, say, show
 from onward.cli.terminal import at_terminal, can_ask, is_terminal
-from onward.client import handoffs
+from onward.client import handoffs, mine
 from onward.client.device import Device
 from onward.client.known import is_reference
 from onward.core import secrets
@@ -127,10 +127,13 @@ def _newest(device: Device, folder: Path) -> Work:
             break
         newest = newest or work
     if not newest:
+        advice = "Run this where the agent worked, or give a handoff's LINK."
+        if mine.own(device.keyring):
+            advice += " If the work is on another device, save it and run `onward sync` there."
         raise Refusal(
             "no_work",
             f"Found no work on the project in {folder}: no agent's transcript, and no handoff that "
-            "this device knows. Run this where the agent worked, or give a handoff's LINK.",
+            f"this device knows. {advice}",
         )
     if newest.rival:
         return _either(newest, newest.rival)

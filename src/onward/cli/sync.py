@@ -60,6 +60,7 @@ async def sync(
     if not report.ways:
         raise Refusal("no_way", NO_WAY)
     result = results.outcome(device, report)
+    result["warnings"] += results.no_way_to(device, Path.cwd())
     say(*result["warnings"])
     summary = (
         f"Sent {counted(len(report.sent), 'handoff')} and received {len(result['received'])}"

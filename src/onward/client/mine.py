@@ -21,6 +21,7 @@ ENDS, FORGOTTEN, TTLS = "devices/end", "devices/forgotten", "devices/ttl"
 
 _VERSION = 1
 _MOVED = "moved"
+_NEWS = "devices/news"
 _KEPT = 1_000
 
 
@@ -162,6 +163,20 @@ def note_retention(keyring: Keyring, reference: str, ttl: int | None) -> None:
     """The handoff may expire here before the others have heard of it."""
     if keyring.on_disk and keyring.get(KIND, "own"):
         keyring.put(TTLS, reference, [ttl, int(time.time() * 1000)])
+
+
+def note_news(keyring: Keyring, line: str) -> None:
+    """What is learnt only once. It is kept, since nobody may be watching this exchange."""
+    keyring.put(_NEWS, line, True)
+    keyring.trim(_NEWS, _KEPT)
+
+
+def take_news(keyring: Keyring) -> list[str]:
+    """For a caller that tells the user."""
+    lines = list(keyring.all(_NEWS))
+    for line in lines:
+        keyring.delete(_NEWS, line)
+    return lines
 
 
 class Moved(msgspec.Struct, frozen=True):

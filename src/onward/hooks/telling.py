@@ -130,7 +130,7 @@ async def _notice(event: Event, program: TerminalProgram) -> str:
             if transcript.session != event.session and Notes(transcript.session).folder.exists():
                 await saving.catch_up(device, transcript, event.folder)
         if sending.is_on(device):
-            await fetching.fetch(device, fetching.LIST_SECONDS)
+            await fetching.fetch(device, fetching.LIST_SECONDS, unwatched=True)
         recent = recent_work(device, event.folder, within=FRESH_SECONDS, but_session=event.session)
         for work in map(_dated, islice(recent, _LOOKED_AT)):
             is_others = work.device or work.agent != FORMATS[program.reader].title

@@ -6,6 +6,7 @@ import msgspec
 
 from onward.actions.sync.ways import RelayWay, Way
 from onward.checkout.git import Git
+from onward.checkout.projects import place_of
 from onward.checkout.workspace import remotes_of
 from onward.client.device import Device
 from onward.client.keyring import Keyring
@@ -38,6 +39,12 @@ def chosen(device: Device, own: Own) -> dict[str, Clone | None]:
         if Path(place).exists()
     }
     return {relay: None, **clones} if relay else {**clones}
+
+
+def reaching(ways: dict[str, Clone | None], own: Own, project: Path) -> dict[str, Clone | None]:
+    """Those of the ways that carry a project's handoffs."""
+    here = own.clones.get(place_of(project))
+    return {name: clone for name, clone in ways.items() if clone in (None, here)}
 
 
 def label_of(name: str, clone: Clone | None) -> str:

@@ -13,6 +13,7 @@ from onward.client.packs import access_of
 from onward.core.entry import Entry
 from onward.core.links import Link
 from onward.core.refusal import Refusal
+from onward.core.wire import LogInfo
 from onward.relay.service import Service
 from onward.relay.sqlite.store import SqliteStore
 
@@ -108,7 +109,7 @@ class Copy:
     async def add(self, wholes: list[Whole], ttl: int | None) -> None:
         """The versions that follow its last. With none here, they are its whole history."""
         keyring, keys, last = self.device.keyring, self.link.keys, wholes[-1]
-        facts = known.facts_of(last.state, last.entry)
+        facts: dict[str, str] = {}
         if self.last:
             access = access_of(keys, (await self.entry(1)) or last.entry)
         else:
@@ -118,10 +119,19 @@ class Copy:
                 facts |= {"place": before.place, "repository": before.repository}
                 keyring.delete("handoff", self.reference)
         timed = [(each.entry.seq, each.entry.time, each.sealed) for each in wholes]
-        info = await self._service.adopt(keys.id, access, ttl, timed)
-        written = Written(last.entry.seq, last.entry.hash, info)
-        remember_written(self.device, self.link, written, **facts)
+        self._remember(last, await self._service.adopt(keys.id, access, ttl, timed), **facts)
         await self._look()
+
+    async def catch_up(self) -> None:
+        """List the versions that an exchange stored just before it was cut short."""
+        seen = known.recall(self.device.keyring, self.link)
+        if self.length > (seen.version if seen else 0):
+            self._remember((await self.wholes())[-1], self.log.info)
+
+    def _remember(self, last: Whole, info: LogInfo, **more: str) -> None:
+        written = Written(last.entry.seq, last.entry.hash, info)
+        facts = known.facts_of(last.state, last.entry)
+        remember_written(self.device, self.link, written, **facts, **more)
 
     async def clear(self) -> None:
         """Make room for another history under the same link, unless this one has just grown."""

@@ -5,7 +5,7 @@ import contextlib
 import functools
 import random
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -29,12 +29,13 @@ _WAIT_SECONDS = 300
 
 @dataclass
 class Report(taking.Changes):
-    """`failed` are the ways that gave no full exchange, by name."""
+    """Ways are by name. Those that `failed` gave no full exchange, but may have the list."""
 
     ways: dict[str, str] = field(default_factory=dict)
     failed: dict[str, Refusal] = field(default_factory=dict)
     sent: set[str] = field(default_factory=set)
-    heard_from: set[str] = field(default_factory=set)
+    has_list: set[str] = field(default_factory=set)
+    heard_from: dict[str, set[str]] = field(default_factory=dict)
 
 
 def me_of(own: Own) -> Me:
@@ -191,17 +192,15 @@ class _Round:
 
     def _tell(self, before: Roster, roster: Roster) -> None:
         names, notes = roster.names(), self._report.notes
-        for card in roster.cards:
-            if card.kind == "device" and roster.has(card.key) != before.has(card.key):
-                what = "is one of your devices now" if roster.has(card.key) else "was removed"
-                notes.append(f"{names[card.key]} {what}.")
-        for heard in self._heard.values():
+        for line in _changes(before, roster):
+            mine.note_news(self._keyring, line)
+        for name, heard in self._heard.items():
             for key, why in heard.unreadable.items():
                 if key != self._me.key and roster.has(key):
                     notes.append(f"Nothing was taken from {names[key]}. {why}")
             for key, sent in heard.sent.items():
                 if key != self._me.key and roster.has(key):
-                    self._report.heard_from.add(key)
+                    self._report.heard_from.setdefault(name, set()).add(key)
                     if not sent.keys:
                         notes.append(f"{names[key]} has not heard of this device yet. Sync on it.")
 
@@ -235,6 +234,9 @@ class _Round:
         self._note_shared(outcome.listed)
         self._report.sent |= outcome.sent
         self._report.notes += outcome.notes
+        self._report.has_list.add(heard.way.name)
+        if outcome.refused:
+            raise outcome.refused
 
     def _note_shared(self, references: set[str]) -> None:
         """For telling the user what a device holds when they remove it."""
@@ -242,6 +244,22 @@ class _Round:
         if not references.issubset(before):
             kept = self._keyring.having("handoff", before) | references
             self._keyring.put(mine.KIND, SHARED, sorted(kept))
+
+
+def _changes(before: Roster, roster: Roster) -> Iterator[str]:
+    """Who gets my work now and did not, or the reverse."""
+    names = roster.names()
+    for card in roster.cards:
+        if card.kind == "device" and roster.has(card.key) != before.has(card.key):
+            what = "is one of your devices now" if roster.has(card.key) else "was removed"
+            yield f"{names[card.key]} {what}."
+        elif card.kind == "recovery" and not before.has(card.key):
+            yield (
+                f"A recovery phrase was made on {names.get(card.by, 'another device')}. If you "
+                "did not make it, replace it with `onward devices recovery`."
+            )
+    if before.phrases and not roster.phrases:
+        yield "Your recovery phrase was ended. `onward devices recovery` makes another."
 
 
 def is_late(card: Card) -> bool:

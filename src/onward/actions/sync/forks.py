@@ -43,11 +43,22 @@ async def set_apart(
     copy: Copy, wholes: list[Whole], retention: Retention, rival: list[str]
 ) -> Copy:
     """`rival` is the reference of the handoff to choose between, and its last hash."""
-    device, last = copy.device, wholes[-1].entry
-    apart = await Copy.open(device, link_apart(copy.link, last.hash))
-    if apart.last or apart.revoked:
+    device = copy.device
+    apart = await Copy.open(device, link_apart(copy.link, wholes[-1].entry.hash))
+    if apart.revoked:
         return apart
-    keys, actor, parent, anew = apart.link.keys, device.actor, None, []
+    if apart.last:
+        await apart.catch_up()
+    else:
+        await apart.add(_signed_for(apart, wholes, rival), retention.ttl)
+    if before := known.recall(device.keyring, copy.link):
+        known.remember(device.keyring, apart.link, place=before.place, repository=before.repository)
+    return apart
+
+
+def _signed_for(apart: Copy, wholes: list[Whole], rival: list[str]) -> list[Whole]:
+    keys, actor, last = apart.link.keys, apart.device.actor, wholes[-1].entry
+    parent, anew = None, []
     for whole in wholes:
         seq, head = whole.entry.seq, signed_anew(whole, keys, parent, "it was set apart")
         if whole.entry is last:
@@ -56,7 +67,4 @@ async def set_apart(
         sealed, parent = seal_entry(keys, actor, seq, head, parts)
         entry = open_head(keys, Stored(seq, whole.entry.time, sealed.head))
         anew.append(whole._replace(entry=entry, sealed=sealed))
-    await apart.add(anew, retention.ttl)
-    if before := known.recall(device.keyring, copy.link):
-        known.remember(device.keyring, apart.link, place=before.place, repository=before.repository)
-    return apart
+    return anew

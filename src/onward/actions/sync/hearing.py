@@ -86,6 +86,10 @@ class Heard:
             with self._noting(key):
                 await self._read_list(key, sent)
 
+    async def read_again(self, card: Card) -> None:
+        self.asked.discard(card.key)
+        await self.read([card])
+
     async def _read_list(self, key: str, sent: Sent) -> None:
         assert sent.keys
         if key in self.taken:

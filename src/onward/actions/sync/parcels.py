@@ -4,8 +4,6 @@ A parcel holds the lines of its pack, one in each entry. They are sealed once mo
 device, which has the link, reads no later version.
 """
 
-import os
-
 import msgspec
 
 from onward.actions.sync.ways import Way, last_entry
@@ -22,8 +20,7 @@ from onward.core.wire import Sealed, Stored
 _PART_BYTES = 8 << 20
 
 
-def begin(me: Identity, terms: str, ttl: int | None) -> Parcel:
-    salt = os.urandom(16).hex()
+def begin(me: Identity, salt: str, terms: str, ttl: int | None) -> Parcel:
     secret = me.log("parcel", salt).at("view").text
     return Parcel(secret=secret, version=0, hash="0" * 64, salt=salt, terms=terms, ttl=ttl)
 
@@ -34,7 +31,7 @@ async def fill(way: Way, me: Identity, actor: Actor, parcel: Parcel, log: Log, t
     last = await last_entry(way, keys) if parcel.version else None
     there, parent = (last.seq, last.hash) if last else (0, None)
     async for entry, stored in log.walk(min(there or 1, to), to, "all"):
-        if last and entry.seq == there and last.head.note != entry.hash:
+        if last and entry.seq <= there and last.head.note != entry.hash:
             raise Refusal("fork", "The parcel holds other versions.")
         if entry.seq > there:
             parts = [stored.body or b""]

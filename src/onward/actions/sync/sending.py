@@ -25,16 +25,21 @@ from onward.core.text import excerpt
 
 # Only the last list is read, so after this many a new log takes the place of theirs.
 _LISTS_IN_A_LOG = 30
-# The logs that were begun and are in no list yet, so that a failure leaves none behind for good.
+# The logs that may be in no list, so that a failure leaves none behind for good. Each has its
+# purpose and salt, and a parcel what it is meant for, so that the next attempt goes on with it.
 _BEGUN = "devices/begun"
 
 
 class Outcome(NamedTuple):
-    """`sent` and `listed` are references: those that are new there, and all."""
+    """`sent` and `listed` are references: those that are new there, and all.
+
+    With `refused`, the relay's allowance ran out, and some are left for another time.
+    """
 
     sent: set[str]
     listed: set[str]
     notes: list[str]
+    refused: Refusal | None
 
 
 class Sender:
@@ -46,44 +51,53 @@ class Sender:
         self._terms = sha256("".join(roster.ended).encode())[:16]
         self._begun: list[list[str]] = device.keyring.get(_BEGUN, self._way.name) or []
         self._notes: list[str] = []
+        self._refused: Refusal | None = None
 
     async def send(self, taken: dict[str, str]) -> Outcome:
         old_list = self._before and self._before.list
         old = _by_reference(old_list) if old_list else {}
+        # A removal or a new device must not wait behind parcels. Git takes all in one push.
+        if roster_first := not (self._way.clone or self._is_for_these_readers()):
+            await self._publish(self._list_of(old))
+            await self._heard.read_again(self._me.card("device"))
+            self._before = self._heard.sent.get(self._me.public)
+            await self._use_doors()
         items = await self._items(old)
-        keyring = self._device.keyring
-        new = List(
-            format=FORMAT,
-            roster=self._roster,
-            handoffs=tuple(items[reference] for reference in sorted(items)),
-            ends=tuple(ends_known(keyring).values()),
-            spaces=seats.offered(self._device),
-            broken=tuple(sorted(self._heard.broken)),
-        )
+        new = self._list_of(items)
         salt = await self._publish(new)
-        await self._use_doors()
+        if not roster_first:
+            await self._use_doors()
         # What the list names must be there before anything that the last one named goes.
         await self._way.flush()
         used = {("list", salt), *(("parcel", each.salt) for each in _own(new))}
         had = {("parcel", each.salt) for each in _own(old_list)} if old_list else set()
-        had |= {("list", self._before.pointer.salt)} if self._before else set()
         self._remember_begun(*had - used)
         for purpose, unused in {(each[0], each[1]) for each in self._begun} - used:
             await self._way.delete(self._me.log(purpose, unused))
         await self._clear_removed(taken, new)
         await self._way.flush()
-        keyring.delete(_BEGUN, self._way.name)
+        self._device.keyring.delete(_BEGUN, self._way.name)
         offered = {
             (ref, i.hash) for each in self._others() for ref, i in _by_reference(each).items()
         }
         offered |= {(reference, item.hash) for reference, item in old.items()}
         sent = {ref for ref, item in items.items() if (ref, item.hash) not in offered}
-        return Outcome(sent, set(items), self._notes)
+        return Outcome(sent, set(items), self._notes, self._refused)
+
+    def _list_of(self, items: dict[str, Item]) -> List:
+        return List(
+            format=FORMAT,
+            roster=self._roster,
+            handoffs=tuple(items[reference] for reference in sorted(items)),
+            ends=tuple(ends_known(self._device.keyring).values()),
+            spaces=seats.offered(self._device),
+            broken=tuple(sorted(self._heard.broken)),
+        )
 
     def _others(self) -> list[List]:
         return list(self._heard.lists(self._roster).values())
 
-    def _remember_begun(self, *logs: tuple[str, str]) -> None:
+    def _remember_begun(self, *logs: tuple[str, ...]) -> None:
         if logs:
             self._begun += map(list, logs)
             self._device.keyring.put(_BEGUN, self._way.name, self._begun)
@@ -104,7 +118,8 @@ class Sender:
             return [each for each in found if each.salt and each.keys.id not in missing]
 
         items, repository_at = {}, functools.cache(projects.repository_at)
-        for reference, seen in live.items():
+        # The newest first, in case not all fit.
+        for reference, seen in reversed(live.items()):
             link = seen.link
             secret = keyring.get("owner", seen.log_id or link.keys.id) or seen.secret
             repository = seen.repository or repository_at(seen.place)
@@ -116,6 +131,8 @@ class Sender:
                 theirs = [parcel for each in others for parcel in made(each, reference)]
                 if carried := await self._carried(item, copy, made(old, reference), theirs):
                     items[reference] = carried
+                elif self._refused and reference in old:
+                    items[reference] = old[reference]
             elif not seen.overdue:
                 facts = {"version": seen.version, "hash": seen.hash, "expires_at": seen.expires_at}
                 items[reference] = replace(item, **facts)
@@ -139,9 +156,12 @@ class Sender:
                 # Named here too, for a device or a recovery phrase that its maker does not know.
                 chosen = [replace(whole[0], salt=""), *own]
         except Refusal as refusal:
-            if refusal.reason not in ("too_large", "log_full"):
+            if refusal.reason == "rate_limited":
+                self._refused = refusal
+            elif refusal.reason in ("too_large", "log_full"):
+                self._notes.append(f"“{excerpt(item.title, 60)}” was not sent. {refusal.message}")
+            else:
                 raise
-            self._notes.append(f"“{excerpt(item.title, 60)}” was not sent. {refusal.message}")
             return None
         return replace(
             item,
@@ -156,21 +176,30 @@ class Sender:
 
     async def _filled(self, copy: Copy, own: list[Parcel], ttl: int | None) -> Parcel:
         way, me, actor = self._way, self._me, self._actor
-        if own and own[0].terms == self._terms:
+        meant_for = f"{copy.reference} {self._terms} {ttl}"
+        earlier = [each for each in own[:1] if each.terms == self._terms]
+        for salt in [each[1] for each in self._begun if each[2:] == [meant_for]][-1:]:
+            earlier.append(replace(parcels.begin(me, salt, self._terms, ttl), version=1))
+        for parcel in earlier:
             try:
-                return await parcels.fill(way, me, actor, own[0], copy.log, copy.length)
+                return await parcels.fill(way, me, actor, parcel, copy.log, copy.length)
             except Refusal as refusal:
-                if refusal.reason not in ("fork", "tampered"):
+                if refusal.reason not in ("fork", "tampered", "revoked"):
                     raise
-        parcel = parcels.begin(me, self._terms, ttl)
-        self._remember_begun(("parcel", parcel.salt))
+        if self._refused:
+            raise self._refused
+        parcel = parcels.begin(me, os.urandom(16).hex(), self._terms, ttl)
+        self._remember_begun(("parcel", parcel.salt, meant_for))
         return await parcels.fill(way, me, actor, parcel, copy.log, copy.length)
+
+    def _is_for_these_readers(self) -> bool:
+        before, terms = self._before, ({card.key for card in self._readers}, self._roster.ended)
+        return bool(before and before.list and (before.readers, before.pointer.ended) == terms)
 
     async def _publish(self, new: List) -> str:
         """Gives the salt of the list's log."""
         way, before, ended = self._way, self._before, self._roster.ended
-        readers = {card.key for card in self._readers}
-        if before and before.list and (before.readers, before.pointer.ended) == (readers, ended):
+        if before and self._is_for_these_readers():
             salt, last = before.pointer.salt, before.list_entry
             if before.list == new:
                 return salt
@@ -179,6 +208,8 @@ class Sender:
                 return salt
         salt = os.urandom(16).hex()
         self._remember_begun(("list", salt))
+        if before:
+            self._remember_begun(("list", before.pointer.salt))
         keys, own = self._me.log("list", salt), self._me.log()
         await write(way, keys, self._actor, None, "devices/list", new)
         boxes = [Box(key=c.key, sealed=seal_box(keys, c.box, BOX_PURPOSE)) for c in self._readers]

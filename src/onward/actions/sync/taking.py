@@ -130,7 +130,9 @@ class Taker:
         if not copy.last:
             return True
         apart = await Copy.open(self._device, forks.link_apart(copy.link, item.hash))
-        return not (apart.last or apart.revoked or self._keyring.get(mine.ENDS, apart.reference))
+        # One that is stored and in no list was being set apart when an exchange was cut short.
+        kinds = ("handoff", mine.FORGOTTEN, mine.ENDS) if apart.last else (mine.ENDS,)
+        return not (apart.revoked or any(self._keyring.get(k, apart.reference) for k in kinds))
 
     async def _take_carried(self, item: Item) -> None:
         copy = await Copy.open(self._device, item.link)
@@ -147,6 +149,7 @@ class Taker:
                 ours = theirs._replace(chosen=ours.chosen + 1)
             await self._add(copy, wholes, ours)
         if copy.last:
+            await copy.catch_up()
             self._note(item)
             await copy.keep_for(ours.merged(theirs, copy.last.time))
         return None
@@ -166,10 +169,11 @@ class Taker:
             return
         elif apart := await forks.settle(copy, wholes, retention):
             self._changes.received.add(apart.reference)
-            self._changes.notes.append(
+            mine.note_news(
+                self._keyring,
                 f"Two devices added to “{excerpt(self._title(copy), 60)}” apart, and both are "
                 f"kept: {copy.reference} and {apart.reference}. Continue the one that you want, "
-                "and revoke the other when you no longer need it."
+                "and revoke the other when you no longer need it.",
             )
         self._changes.received.add(copy.reference)
 
@@ -226,26 +230,34 @@ async def apply_ends(device: Device, changes: Changes) -> None:
         if link.relay == EMBEDDED_RELAY:
             copy = await Copy.open(device, link)
             await copy.settle()
-            if end.next and await _has_more(copy, end):
-                retention = copy.retention()
-                assert retention
-                rival = [end.next, (keyring.get("handoff", end.next) or {}).get("hash", "")]
-                apart = await forks.set_apart(copy, await copy.wholes(), retention, rival)
-                mine.note_move(keyring, reference, apart.reference, rotated=True)
-                changes.notes.append(
-                    f"{reference} was replaced by {end.next} on another device, without what this "
-                    f"one had added. That is kept as {apart.reference}."
-                )
+            if await _has_more(copy, end):
+                await _keep_apart(copy, end)
             await copy.delete()
         drop_revoked(device, link, b"")
         changes.revoked.add(reference)
 
 
+async def _keep_apart(copy: Copy, end: End) -> None:
+    keyring, retention = copy.device.keyring, copy.retention()
+    assert retention
+    rival = [end.next or end.reference, (keyring.get("handoff", end.next) or {}).get("hash", "")]
+    apart = await forks.set_apart(copy, await copy.wholes(), retention, rival)
+    mine.note_move(keyring, end.reference, apart.reference, rotated=True)
+    ended = f"replaced by {end.next}" if end.next else "revoked"
+    mine.note_news(
+        keyring,
+        f"{end.reference} was {ended} on another device, without what this one had added. That is "
+        f"kept as {apart.reference}.",
+    )
+
+
 async def _has_more(copy: Copy, end: End) -> bool:
-    """Whether this device wrote a last version that the rotation may not have seen."""
+    """Whether this device wrote a last version that the end was not meant for."""
     last, device = copy.last, copy.device
     if not last or last.hash == end.hash or fingerprint(last.author_key) not in device.signers:
         return False
+    if not end.next:
+        return last.time > end.time
     with contextlib.suppress(Refusal):
         successor = await Copy.open(device, known.resolve(device.keyring, end.next))
         if twin := await successor.entry(last.seq):

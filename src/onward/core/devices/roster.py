@@ -76,6 +76,11 @@ class Roster(Record, frozen=True, kw_only=True):
     def doors(self) -> list[Card]:
         return [card for card in self.present if card.kind != "device"]
 
+    @property
+    def phrases(self) -> list[Card]:
+        """There are several only if devices made them apart."""
+        return [card for card in self.present if card.kind == "recovery"]
+
     def has(self, key: str) -> bool:
         return any(card.key == key for card in self.present)
 
