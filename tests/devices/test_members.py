@@ -13,6 +13,8 @@ from onward.core.entry import Actor
 from tests.clock import Clock
 from tests.devices.conftest import by_git, by_relay
 from tests.devices.support import pair
+from tests.page.support import in_database
+from tests.support import Server
 from tests.terminal import at_terminal
 
 pytestmark = pytest.mark.slow
@@ -252,3 +254,17 @@ def test_with_the_gate_on_it_takes_a_person(machine):
     ):
         assert desk.json(*words, status=1)["reason"] == "human_only"
     assert "onward_dev_" in at_terminal(desk, "devices", "add")
+
+
+def test_under_a_relays_cap_a_sync_renews_what_the_phrase_needs(machine, tmp_path):
+    desk, spare = machine("desk"), machine("spare")
+    with Server(tmp_path / "capped", "--max-ttl", "10d") as relay:
+        desk.env["ONWARD_RELAY"] = relay.url
+        phrase = desk.json("devices", "recovery")["phrase"]
+        six_days_pass = "UPDATE logs SET expires_at = expires_at - 6 * 86400000"
+        in_database(relay, six_days_pass)
+        reference = desk.note("Recent")
+        desk.sync()
+        in_database(relay, six_days_pass)
+        spare.run("devices", "restore", phrase, "--relay", relay.url)
+        assert reference in spare.listed()

@@ -119,6 +119,7 @@ def test_the_phrase_outlives_the_browser_that_made_it(new_tab, server):
     second.page.get_by_role("listitem").get_by_role("button", name="Remove").click()
     second.click("Remove it")
     expect(second.page.locator(".toast")).to_have_text("Removed")
+    second.sees("Your recovery phrase was made on it")
     second.page.close()
     listed = region(restored("third"), "Devices").locator("li strong")
     expect(listed).to_have_text(["third", "second"])
@@ -132,6 +133,9 @@ def test_a_browser_that_joins_keeps_its_phrase(tab, server, machine, tmp_path):
     spare = Person(tmp_path / "spare", server)
     spare("devices", "restore", *phrase.split())
     assert titles(spare) == {"From the machine"}
+    machine("devices", "recovery")
+    sync(tab)
+    tab.sees("A recovery phrase was made on laptop")
 
 
 def test_a_phrase_of_another_relay_says_so(tab, server, tmp_path):

@@ -19,6 +19,7 @@ import {
   identityOf,
   names,
   NOBODY,
+  phrases,
   type Roster,
 } from "./core/roster.ts";
 import { exchange, hear, inTurn, noteUnheard, trouble } from "./exchange.ts";
@@ -171,10 +172,16 @@ export function remove(card: Card): Promise<void> {
       const removal = earlier ?? { ...await heldBy(card), notes: [], unfinished: true };
       await removals.put(card.key, removal);
       const { notes, unfinished } = await shutOut(roster, names(roster).get(card.key)!);
-      if (doors(before).some(({ kind, key }) => kind === "recovery" && !has(roster, key))) {
+      if (phrases(before).some(({ key }) => !has(roster, key))) {
         notes.push(
           "It was restored from your recovery phrase and holds it, so that phrase has ended too. " +
             "Make another.",
+        );
+      }
+      if (phrases(roster).some(({ by }) => by === card.key)) {
+        notes.push(
+          "Your recovery phrase was made on it, so it may hold that. If so, or if you do not have " +
+            "the phrase, make another.",
         );
       }
       if (failure) notes.push("What it had sent, and this browser could not fetch, is left out.");

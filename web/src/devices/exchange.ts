@@ -5,7 +5,7 @@ import { type Own, place } from "../client/mine.ts";
 import { relay } from "../client/relay.ts";
 import { NAME } from "../client/storage.ts";
 import { asRefusal, Refusal, refused } from "../core/refusal.ts";
-import { devices, has, names } from "./core/roster.ts";
+import { devices, has, names, phrases } from "./core/roster.ts";
 import { Heard } from "./hearing.ts";
 import { send } from "./sending.ts";
 import { isRemoved, news, store } from "./storage.ts";
@@ -92,9 +92,17 @@ export function noteUnheard({ own: { roster, key: mine }, sent, unreadable }: He
 
 function changesBetween({ roster: before }: Own, { roster }: Own): string[] {
   const called = names(roster);
-  return roster.cards
+  const lines = roster.cards
     .filter(({ kind, key }) => kind === "device" && has(roster, key) !== has(before, key))
     .map(({ key }) =>
       `${called.get(key)} ${has(roster, key) ? "is one of your devices now" : "was removed"}.`
     );
+  for (const { by } of phrases(roster).filter(({ key }) => !has(before, key))) {
+    const maker = called.get(by) ?? "another device";
+    lines.push(`A recovery phrase was made on ${maker}. If you did not make it, make another.`);
+  }
+  if (phrases(before).length && !phrases(roster).length) {
+    lines.push("Your recovery phrase was ended. Make another.");
+  }
+  return lines;
 }

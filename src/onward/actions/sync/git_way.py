@@ -35,6 +35,7 @@ class GitWay:
     def __init__(self, name: str, clone: Path, remote: str, folder: Path, may_prompt: bool) -> None:
         self.clone: Path | None = clone
         self.name = name
+        self.fading: set[str] = set()
         self._folder = folder
         self._remote = Remote(clone, remote, folder / "objects", may_prompt)
         self._cache = self._opened_cache()

@@ -57,7 +57,7 @@ class Sender:
         old_list = self._before and self._before.list
         old = _by_reference(old_list) if old_list else {}
         # A removal or a new device must not wait behind parcels. Git takes all in one push.
-        if roster_first := not (self._way.clone or self._is_for_these_readers()):
+        if roster_first := not (self._way.clone or self._pointer_can_stay()):
             await self._publish(self._list_of(old))
             await self._heard.read_again(self._me.card("device"))
             self._before = self._heard.sent.get(self._me.public)
@@ -192,14 +192,17 @@ class Sender:
         self._remember_begun(("parcel", parcel.salt, meant_for))
         return await parcels.fill(way, me, actor, parcel, copy.log, copy.length)
 
-    def _is_for_these_readers(self) -> bool:
+    def _pointer_can_stay(self) -> bool:
+        """Its list is no older, so that need not be checked for fading."""
+        if self._me.log().id in self._way.fading:
+            return False
         before, terms = self._before, ({card.key for card in self._readers}, self._roster.ended)
         return bool(before and before.list and (before.readers, before.pointer.ended) == terms)
 
     async def _publish(self, new: List) -> str:
         """Gives the salt of the list's log."""
         way, before, ended = self._way, self._before, self._roster.ended
-        if before and self._is_for_these_readers():
+        if before and self._pointer_can_stay():
             salt, last = before.pointer.salt, before.list_entry
             if before.list == new:
                 return salt
@@ -228,7 +231,8 @@ class Sender:
             door = heard.doors.get(card.key)
             if card.kind != "recovery" or not door or card.key == used:
                 continue
-            if door.roster.merged(doors.outline(roster)) == door.roster:
+            is_news = door.roster.merged(doors.outline(roster)) != door.roster
+            if not (is_news or card.keys.id in self._way.fading):
                 continue
             if not door.length or door.roster.has(self._me.public):
                 await doors.add(self._way, card.keys, self._actor, door.length + 1, roster)

@@ -19,11 +19,15 @@ _ABSENT = ("not_found", "revoked")
 class Way(Protocol):
     """`name` keys what is remembered of it. With a `clone`, it carries only that project's work.
 
+    `fading` are the ids of logs that were read, and that a relay's cap will soon end unless they
+    are written again.
+
     A failure is a `Refusal`, with the reason `conflict` if starting again may help.
     """
 
     name: str
     clone: Path | None
+    fading: set[str]
 
     async def expect(self, logs: Iterable[Keys]) -> None:
         """These are about to be read, and may be fetched together."""
@@ -52,6 +56,7 @@ class RelayWay:
 
     def __init__(self, url: str, relay: Relay) -> None:
         self.name = url
+        self.fading: set[str] = set()
         self._relay = relay
 
     async def expect(self, logs: Iterable[Keys]) -> None:
@@ -81,6 +86,10 @@ class RelayWay:
             if refusal.reason not in _ABSENT:
                 raise
             return [], 0
+        if page.ttl and page.expires_at and page.expires_at - page.now < page.ttl * 1000 / 2:
+            self.fading.add(keys.id)
+        else:
+            self.fading.discard(keys.id)
         return page.entries, page.length
 
     async def part(self, keys: Keys, seq: int, index: int) -> bytes:

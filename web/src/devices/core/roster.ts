@@ -68,6 +68,8 @@ export const devices = (roster: Roster) => present(roster).filter((c) => c.kind 
 
 export const doors = (roster: Roster) => present(roster).filter((c) => c.kind !== "device");
 
+export const phrases = (roster: Roster) => present(roster).filter((c) => c.kind === "recovery");
+
 export const has = (roster: Roster, key: string) => present(roster).some((c) => c.key === key);
 
 /** A device takes along its invitations, and the recovery phrase that it came by. */

@@ -8,7 +8,7 @@ import { urlOf } from "../../core/links.ts";
 import { Button } from "../../ui/controls.tsx";
 import { follow } from "../../ui/router.ts";
 import { Typed, visible } from "../../ui/typed.tsx";
-import { doors } from "../core/roster.ts";
+import { phrases } from "../core/roster.ts";
 import { type Elsewhere, elsewhere } from "../elsewhere.ts";
 import { sync, unheard } from "../exchange.ts";
 import { keysOf } from "../logs.ts";
@@ -24,7 +24,7 @@ export function OnHome({ own }: { own: Own }) {
   const link = <a href={`${relay.url}/d`} onClick={follow}>Manage devices</a>;
   if (isRemoved(own)) return <Removed>{link}</Removed>;
   const [others, all] = [otherNames(own), elsewhere.value ?? []];
-  const hasPhrase = doors(own.roster).some(({ kind }) => kind === "recovery");
+  const hasPhrase = phrases(own.roster).length > 0;
   if (!others.length && !hasPhrase) return <News />;
   return (
     <section class="card stack tight" aria-label="My devices">
