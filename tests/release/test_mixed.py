@@ -119,4 +119,5 @@ def test_spaces(mix):
 
 
 def _steps(task):
-    return [(each["step"], each["by"]) for each in task["route"]]
+    # No event stands behind "removed", and the first release does not show it.
+    return [(each["step"], each["by"]) for each in task["route"] if each["step"] != "removed"]
