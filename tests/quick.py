@@ -5,8 +5,9 @@ import pytest
 
 from tests.support import ROOT
 
-_FOLDERS = ("faults", "hooks", "hosted", "page", "relay", "release", "resume", "server", "worker")
-FULL_ONLY = [ROOT / "tests" / name for name in _FOLDERS]
+_OF_THE_RELAY = ("faults", "growth", "hosted", "network", "page", "relay", "release", "server")
+_WITH_GIT = ("devices", "hooks", "resume", "worker")
+FULL_ONLY = [ROOT / "tests" / name for name in (*_OF_THE_RELAY, *_WITH_GIT)]
 
 on = False
 

@@ -44,6 +44,17 @@ def test_it_never_picks_a_remote(machine, bare, tmp_path):
     assert desk.sync(status=1)["reason"] == "no_way"
 
 
+def test_a_remote_that_pushes_to_a_fork_is_read_there(machine, bare, tmp_path):
+    desk, laptop = machine("desk"), machine("laptop")
+    fork = shutil.copytree(bare.folder, tmp_path / "fork.git")
+    pair(desk, laptop)
+    reference = desk.note("Plan")
+    for each in desk, laptop:
+        each.repo.git("remote", "set-url", "--push", "origin", str(fork))
+        each.sync("--git")
+    assert reference in laptop.listed() and not bare.ours()
+
+
 def test_each_forgotten_step_is_named(machine, bare, tmp_path):
     desk, laptop = machine("desk"), machine("laptop")
     pair(desk, laptop)

@@ -18,6 +18,7 @@ from typing import Any
 
 from onward.checkout.git import OBJECT_ID, Git
 from onward.core.refusal import Refusal
+from onward.core.remotes import repository_of
 from onward.core.text import excerpt
 
 # It is given a name with no refspec, since a mirror's would copy our refs into the clone.
@@ -55,7 +56,9 @@ class Remote:
         rows = self._clone.paths("config", "-z", "--list")
         wanted = {f"remote.{name}.{each}": each for each in _COPIED}
         pairs = (row.partition("\n") for row in rows)
-        self._address = [(wanted[key], value) for key, _, value in pairs if key in wanted]
+        self._address = _in_one_place(
+            [(wanted[key], value) for key, _, value in pairs if key in wanted]
+        )
 
     def prepare(self) -> None:
         self._objects.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -135,6 +138,15 @@ class Remote:
                 f"works{'' if self.may_prompt else ' without asking for anything'}.",
             )
         return done.stdout
+
+
+def _in_one_place(settings: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """A remote may fetch from one repository and push to a fork. We read where we write."""
+    fetched = next((repository_of(value) for key, value in settings if key == "url"), "")
+    pushed = [value for key, value in settings if key == "pushurl"]
+    if not pushed or fetched in map(repository_of, pushed):
+        return settings
+    return [("url", pushed[0]), *(each for each in settings if each[0] not in ("url", "pushurl"))]
 
 
 async def _finished(

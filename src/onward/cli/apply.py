@@ -115,5 +115,5 @@ def _list(offer: Offer) -> None:
         say("\n".join(["This checkout already has these changes.", *offer.warnings]))
         return
     rows = [*(f"commit {each}" for each in offer.commits), *offer.files]
-    say(f"Somebody else's changes, to read before you run them: {offer.summary}.")
+    say(f"Incoming changes, to read before you run them: {offer.summary}.")
     say("\n".join([*(f"  {row}" for row in rows), *offer.warnings]))
