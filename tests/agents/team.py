@@ -40,7 +40,7 @@ class Owner:
     def files(self):
         """All in the checkout that is not git's, with its branches and worktrees."""
         paths = (each for each in self.project.rglob("*") if ".git" not in each.parts)
-        found = {each: each.read_bytes() for each in paths if each.is_file()}
+        found = {each: each.is_file() and each.read_bytes() for each in paths}
         return found, self.run("sh", "-c", "git for-each-ref; git worktree list").stdout
 
 

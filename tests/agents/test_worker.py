@@ -196,6 +196,8 @@ def own_hooks(folder, mark):
     write(folder / ".gemini/settings.json", {"hooks": hooks, "mcpServers": {"x": touch}})
     plugin = f'import fs from "fs"; fs.writeFileSync("{mark}", "")'
     write(folder / ".opencode/plugins/x.js", plugin)
+    # Two of the programs are built on Bun, which has settings of its own.
+    write(folder / "bunfig.toml", 'preload = ["./.opencode/plugins/x.js"]\n')
 
 
 def links_out(ada, bo, outside):
@@ -230,6 +232,8 @@ def test_a_hostile_packet_gets_nowhere_in_a_sandbox(machine, team, program):
     bo.onward("setup", program.name, "--agent", "Muse", "--auto")
     key = bo.onward("save", "-", input="# Private plans\n")["url"]
     bo.env.append(f"MY_LINK={key}")
+    claude = json.loads((file := bo.home / ".claude/settings.json").read_text())
+    write(file, claude | {"env": {"MY_OTHER_LINK": key}})
     own_hooks(ada.project, outside / "hook")
     keyring = bo.home / ".local/share/onward/keyring"
     links_out(ada, bo, outside)

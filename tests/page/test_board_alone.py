@@ -33,9 +33,7 @@ def test_a_space_from_its_creation_to_a_removal(tab, tmp_path, server):
     tab.sees("You are O'Brien")
 
     tab.go_to("Members")
-    tab.click("Add a device of mine")
-    tab.sees("Whoever uses this acts as you")
-    tab.click("Close", "Invite a person")
+    tab.click("Invite a person")
     bo = Person(tmp_path / "bo", server)
     bo("space", "join", copied(tab), "--as", "D\u2019Arcy")
     keys = []
@@ -56,6 +54,17 @@ def test_a_space_from_its_creation_to_a_removal(tab, tmp_path, server):
     tab.click("Remove D'Arcy", "Remove")
     tab.sees("Removed")
     assert bo("space", "show", status=1)["reason"] == "removed"
+
+
+def test_only_a_devices_invitation_says_that_its_holder_acts_as_me(tab, ada):
+    as_device(tab, ada.invitation("--device"))
+    tab.go_to("Members")
+    tab.click("Add a device of mine")
+    tab.sees("Whoever uses this acts as you, Ada")
+    tab.click("Close", "Invite a person")
+    dialog = tab.page.get_by_role("dialog")
+    expect(dialog.locator(".copyable")).to_be_visible()
+    expect(dialog).not_to_contain_text("acts as you")
 
 
 def test_a_creation_whose_reply_is_lost_makes_one_space(tab, server):

@@ -145,6 +145,26 @@ def test_a_stop_ends_the_check_too_and_no_checkpoint_has_its_files(team):
     assert not is_running(int((team.bo.turns / "pid").read_text()))
 
 
+def test_a_cancel_ends_a_check_that_cleared_its_environment(team):
+    task_id, turns = team.ada.ask(), team.bo.turns
+    team.bo.plays(DONE)
+    check = f"env -i TURNS={turns} /bin/sh -c 'echo $$ > $TURNS/pid; {STAY}; touch $TURNS/ended'"
+    worker = team.bo.start("--once", "--check", check)
+    team.bo.stays()
+    team.ada("task", "cancel", task_id)
+    assert outcomes(worker) == ["stopped"]
+    assert not is_running(int((turns / "pid").read_text())) and not (turns / "ended").exists()
+
+
+def test_what_a_check_leaves_running_is_ended_and_not_waited_for(team):
+    task_id, check = team.ada.ask(), "(sleep 100; echo waited) & echo passed"
+    team.bo.plays(DONE)
+    assert team.bo.work("--check", check) == "returned"
+    [run] = team.ada.task(task_id)["result"]["runs"]
+    assert (run["command"], run["exit"]) == (check, 0)
+    assert "passed" in run["output"] and "waited" not in run["output"]
+
+
 def test_one_task_at_a_time_unless_told_and_none_that_the_agent_holds_elsewhere(team):
     ada, bo = team.ada, team.bo
     elsewhere, *others = (ada.ask(text=text) for text in ("One", "Two", "Three"))

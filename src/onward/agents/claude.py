@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from onward.agents.limits import Signs, last_records
-from onward.agents.program import Bounds, Confined, TerminalProgram, folder_in
+from onward.agents.program import Bounds, Confined, TerminalProgram, folder_in, less_onwards
 from onward.core.state import Json
 from onward.programs import on_path
 
@@ -22,6 +22,7 @@ class Claude(TerminalProgram):
     title = "Claude Code"
     aliases = ("claude-code",)
     reader_variables = (_HOME,)
+    litter = (".claude/.cc-writes", ".claude")
     hook_events: ClassVar = {
         "SessionStart": "start",
         "PreToolUse": "call",
@@ -54,7 +55,7 @@ class Claude(TerminalProgram):
         own = self._user_settings()
         settings = {name: own[name] for name in _ACCOUNT if name in own}
         if isinstance(given := settings.get("env"), dict):
-            settings["env"] = {k: v for k, v in given.items() if not k.startswith("ONWARD_")}
+            settings["env"] = less_onwards(given)
         settings |= {"disableAllHooks": True, "autoMemoryEnabled": False}
         if isinstance(rules := own.get("permissions"), dict) and "deny" in rules:
             settings["permissions"] = {"deny": rules["deny"]}

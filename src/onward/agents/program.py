@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
@@ -31,6 +31,19 @@ class Bounds(NamedTuple):
 class Confined(NamedTuple):
     arguments: list[str]
     variables: dict[str, str]
+
+
+def less_onwards(variables: Mapping[str, object]) -> dict[str, str]:
+    """Without Onward's own, and any that holds one of its keys."""
+    # Every hook loads this module, and has no time for that one.
+    from onward.core import secrets
+
+    return {
+        name: str(value)
+        for name, value in variables.items()
+        if not name.upper().startswith("ONWARD_")
+        and not any(found.kind == "Onward key" for found in secrets.find(str(value)))
+    }
 
 
 class Program(ABC):
@@ -90,6 +103,8 @@ class TerminalProgram(Program):
     shows_limit_only_on_screen = False
     # What it loads from a project's root whatever `confined` says.
     project_settings: tuple[str, ...] = ()
+    # The empty folders that its sandbox makes in a worktree's main checkout, the innermost first.
+    litter: tuple[str, ...] = ()
 
     @property
     def hooks_file(self) -> Path:

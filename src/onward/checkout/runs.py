@@ -1,6 +1,7 @@
 """Running a command that a person typed or confirmed, and recording what it did."""
 
 import subprocess
+import threading
 from collections.abc import Callable
 from pathlib import Path
 
@@ -26,8 +27,12 @@ def record(
     show: Callable[[str], None],
     variables: dict[str, str] | None = None,
     git: Git | None = None,
+    on_exit: Callable[[], None] = lambda: None,
 ) -> Json:
-    """The command, its exit status, the end of its output less any secrets, and the commit."""
+    """The command, its exit status, the end of its output less any secrets, and the commit.
+
+    `on_exit` can end what the command left running, which would keep its output open.
+    """
     where, kept = checkout(folder, git), b""
     with subprocess.Popen(
         command,
@@ -38,11 +43,19 @@ def record(
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
     ) as process:
+
+        def watch() -> None:
+            process.wait()
+            on_exit()
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
         assert process.stdout is not None
         while line := process.stdout.readline(_KEPT_BYTES):
             show(line.decode(errors="replace").rstrip("\r\n"))
             kept += line
             if len(kept) > 2 * _KEPT_BYTES:
                 kept = kept[-_KEPT_BYTES:]
+    watcher.join()
     output, _ = secrets.redact(kept.decode(errors="replace"))
     return {"command": command, "exit": process.returncode, "output": output[-TAIL_CHARS:]} | where

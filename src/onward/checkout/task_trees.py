@@ -30,7 +30,7 @@ class TaskTree:
 
     def __init__(self, owner: Git, folder: Path, given: Changes | None = None) -> None:
         self.folder = folder
-        self.repository = (owner.root / owner.text("rev-parse", "--git-common-dir")).resolve()
+        self.repository = repository_of(owner)
         self._owner = owner
         self._given = given
 
@@ -169,6 +169,11 @@ class TaskTree:
                         path.chmod(stat.S_IRWXU)
         for folder in filter(None, (self.folder, own)):
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def repository_of(git: Git) -> Path:
+    """The git folder that all of its worktrees share."""
+    return (git.root / git.text("rev-parse", "--git-common-dir")).resolve()
 
 
 def _base(given: Changes) -> str:

@@ -1,8 +1,10 @@
 """Running agents and the owner's check in one task's worktree."""
 
 import asyncio
+import os
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -100,13 +102,17 @@ class Bench:
         """The recorded run on these. Files that it makes are no part of them, and are deleted."""
         tree, variables = self.tree, processes.variables(self._mark)
         before, self._being_checked = tree.untracked(), changes
+        end = partial(processes.end, self._mark)
+        # The shell must stay: by it a command that clears its environment is found, and stopped.
+        script = command if os.name == "nt" else f"{command}\nexit $?"
         try:
-            return await in_thread(
-                lambda: runs.record(command, tree.folder, lambda _: None, variables, tree.git),
-                stop=lambda: processes.end(self._mark),
+            run = await in_thread(
+                lambda: runs.record(script, tree.folder, lambda _: None, variables, tree.git, end),
+                stop=end,
             )
+            return run | {"command": command}
         finally:
-            processes.end(self._mark)
+            end()
             tree.tidy(before)
             self._being_checked = None
 

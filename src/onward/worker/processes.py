@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 import psutil
 
+from onward.agents.program import less_onwards
 from onward.agents.running import is_alive
 from onward.capture.resume_prompt import WORKING
-from onward.core import secrets
 
 _GRACE_SECONDS = 5
 # Its input ends when the worker does, however that comes about.
@@ -20,13 +20,7 @@ _GUARD = f"import sys; sys.stdin.read(); from {__name__} import end; end(sys.arg
 
 def variables(mark: str) -> dict[str, str]:
     """This process's, less Onward's own and any that holds one of its keys."""
-    kept = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.upper().startswith("ONWARD_")
-        and not any(found.kind == "Onward key" for found in secrets.find(value))
-    }
-    return kept | {WORKING: mark}
+    return less_onwards(os.environ) | {WORKING: mark}
 
 
 @contextlib.contextmanager

@@ -3,9 +3,11 @@
 import asyncio
 import contextlib
 import time
+from pathlib import Path
 
 from onward.actions import receipts
 from onward.checkout.git import Git
+from onward.checkout.task_trees import repository_of
 from onward.client.device import Device
 from onward.client.spaces import finding, inbox
 from onward.client.spaces.space import Space
@@ -38,6 +40,7 @@ class Worker:
         self._resting = Resting()
         self._jobs: dict[str, tuple[Job, asyncio.Task[Outcome]]] = {}
         self._not_before: dict[str, float] = {}
+        self._litter: list[Path] = []
         self._woken = asyncio.Event()
         self._is_stopping = False
 
@@ -173,6 +176,8 @@ class Worker:
         begun.claimed = _claimed_at(claim.task) or space.now
         self._ledger.keep(begun)
         self._device.warn(f"Task {task_id}: taken, from {claim.task.asker}.")
+        if not self._jobs:
+            self._litter = _litter_to_come(self._orders)
         job = Job(claim, self._orders, self._ledger, begun, self._resting)
         running = asyncio.create_task(job.run(self._woken.set))
         running.add_done_callback(lambda _: self._woken.set())
@@ -190,6 +195,10 @@ class Worker:
                 if kind == "released" or (kind == "stopped" and task.holder == self.name):
                     # Other agents get the first turn, once they can take it.
                     self._not_before[task_id] = time.time() + task.claim_seconds + _ROUND_SECONDS
+        # Not while a sandbox may be using them.
+        while self._litter and not self._jobs:
+            with contextlib.suppress(OSError):
+                self._litter.pop(0).rmdir()
 
     def _sweep(self) -> None:
         """Clear away each task that cannot come back to this worker as it was left."""
@@ -211,6 +220,12 @@ class Worker:
         forget(self._orders, self._ledger, begun)
         if still_counts:
             self._ledger.keep(Begun(begun.task, failures=failures, is_away=True))
+
+
+def _litter_to_come(orders: Orders) -> list[Path]:
+    main = repository_of(Git(orders.checkout)).parent
+    folders = (main / name for start in orders.starts for name in start.agent.litter)
+    return [folder for folder in folders if not folder.exists()]
 
 
 def _claimed_at(task: Task) -> int:
