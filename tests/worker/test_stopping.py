@@ -148,7 +148,7 @@ def test_a_stop_ends_the_check_too_and_no_checkpoint_has_its_files(team):
 def test_a_cancel_ends_a_check_that_cleared_its_environment(team):
     task_id, turns = team.ada.ask(), team.bo.turns
     team.bo.plays(DONE)
-    check = f"env -i TURNS={turns} /bin/sh -c 'echo $$ > $TURNS/pid; {STAY}; touch $TURNS/ended'"
+    check = f"env -i TURNS={turns} /bin/sh -c 'echo $$ > $TURNS/pid; {STAY} && touch $TURNS/ended'"
     worker = team.bo.start("--once", "--check", check)
     team.bo.stays()
     team.ada("task", "cancel", task_id)

@@ -42,8 +42,10 @@ def guarded(mark: str) -> Iterator[None]:
 
 def end(mark: str) -> None:
     """End what was started with these `variables`, and whatever that started."""
+    found: list[psutil.Process] = []
     for stop in (psutil.Process.terminate, psutil.Process.kill):
-        found = _marked(mark)
+        # One with no mark of its own may have outlived the parent that led to it.
+        found = [*_marked(mark), *filter(is_alive, found)]
         for process in found:
             with contextlib.suppress(psutil.Error):
                 stop(process)
@@ -55,10 +57,11 @@ def end(mark: str) -> None:
             time.sleep(0.1)
 
 
-def _marked(mark: str) -> set[psutil.Process]:
-    found = set()
+def _marked(mark: str) -> list[psutil.Process]:
+    """Parents come first, or a script whose command is ended would go on to its next."""
+    found: list[psutil.Process] = []
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
-            if process.environ().get(WORKING) == mark:
-                found.update([process, *process.children(recursive=True)])
+            if process not in found and process.environ().get(WORKING) == mark:
+                found += [process, *process.children(recursive=True)]
     return found
