@@ -7,7 +7,7 @@ import pytest
 
 import onward
 from onward import event_loop
-from onward.actions import gate
+from onward.actions import gate, receipts
 from onward.client.device import Device
 from onward.hooks.sessions import Notes
 from onward.locks import Lock
@@ -43,6 +43,18 @@ def reads(session, link):
     command = f"onward read {link} --budget 7000"
     briefing = session.home.run(*command.split()[1:]).stdout
     return session.uses("Bash", {"command": command}, briefing)
+
+
+def test_a_first_save_that_was_cut_short_leaves_the_session_one_handoff(home, begin, monkeypatch):
+    session = begin().asks(RULE).answers()
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(receipts, "settle", lambda *_: sys.exit())
+        session.save_here()
+    [reference] = saved(home)
+    session.asks("Go on.").answers().save_here()
+    assert {key: requests(state) for key, state in saved(home).items()} == {
+        reference: [RULE, "Go on."]
+    }
 
 
 def test_each_reading_gets_the_latest_turn_under_one_reference(home, begin):

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from collections.abc import AsyncIterator
 from pathlib import Path
 
@@ -28,6 +29,8 @@ from onward.hooks.sessions import Event, Notes
 from onward.locks import Lock
 
 _WAIT_SECONDS = 20
+# The note of when a save began to make a handoff. It is deleted once the reference is noted.
+_CREATING = "creating"
 
 
 @contextlib.asynccontextmanager
@@ -80,6 +83,8 @@ async def save(device: Device, transcript: Transcript, folder: Path) -> None:
         return None
     if saved.reference and not await _is_here(device, saved.reference):
         saved.reference = ""
+    if not saved.reference:
+        saved.reference = await _made_by_a_killed_save(device, transcript.session)
     if captured.folder and Path(captured.folder).is_dir():
         folder = Path(captured.folder)
     # A new handoff is listed under the project that this process is in.
@@ -90,6 +95,8 @@ async def save(device: Device, transcript: Transcript, folder: Path) -> None:
     action = Autosave(
         document=_with_changes(device, document, folder), to=saved.reference, at_once=is_end
     )
+    if not saved.reference:
+        notes.put(_CREATING, int(time.time() * 1000))
     result = await gate.submit(device.acting_as("cli", transcript.agent), action)
     if is_first and continuing.saved_of(device, transcript.session).reference:
         # A person approved the first save while this one was being held in its place.
@@ -102,7 +109,19 @@ async def save(device: Device, transcript: Transcript, folder: Path) -> None:
     saved.reference = result.get("reference", saved.reference)
     saved.updated, saved.receipt = transcript.updated, result["receiptId"]
     saved.has_ended |= is_end
-    return notes.put("saved", msgspec.to_builtins(saved))
+    notes.put("saved", msgspec.to_builtins(saved))
+    return (notes.folder / _CREATING).unlink(missing_ok=True)
+
+
+async def _made_by_a_killed_save(device: Device, session: str) -> str:
+    """The handoff of a save that made one, and did not live to note its reference."""
+    if not (began := Notes(session).get(_CREATING)):
+        return ""
+    for reference, each in known.by_reference(device.keyring).items():
+        is_its = each.outline.time >= began and session in each.outline.digests
+        if is_its and await _is_here(device, reference):
+            return reference
+    return ""
 
 
 def _followed(device: Device, saved: continuing.Saved, session: str) -> str:
