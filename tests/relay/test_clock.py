@@ -36,6 +36,21 @@ async def test_nothing_is_erased_until_the_leap_has_lasted(node, on_sqlite, cloc
     await until(lambda: on_sqlite.count("logs") == 0)
 
 
+async def test_a_leap_just_as_a_sweep_begins_erases_nothing(node, on_sqlite, clock, monkeypatch):
+    relay = await node(on_sqlite)
+    log, usual, swept = await create(relay, ttl=DAY), relay.store.sweep, []
+
+    async def sweep(*limit):
+        clock.ahead = 3 * DAY
+        swept.append(await usual(*limit))
+        return 0
+
+    monkeypatch.setattr(relay.store, "sweep", sweep)
+    await until(lambda: swept)
+    clock.ahead = 0
+    assert (await relay.read(log, "view", ALL)).length == 1
+
+
 async def test_no_writer_stays_locked_out(node, on_sqlite, clock):
     relay = await node(on_sqlite)
     log, last_call = await create(relay, ttl=None), [Charge(b"calls", 1, 1, DAY)]

@@ -186,7 +186,7 @@ async def test_sweeping_goes_on_after_a_fault(node, on_sqlite, monkeypatch, capl
     monkeypatch.setattr("onward.relay.service.SWEEP_SECONDS", 0.01)
     relay, sweeps = await node(on_sqlite), []
 
-    async def sweep():
+    async def sweep(_now):
         sweeps.append(None)
         return 0 // (len(sweeps) - 1)
 

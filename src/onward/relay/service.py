@@ -76,7 +76,7 @@ class Service:
                 pass
         service = cls(store, secret, max_log_bytes, max_ttl)
         with contextlib.suppress(Refusal):
-            await service._trusts_clock()
+            await service._trusted_time()
         return service
 
     async def create(self, log_id: str, new: NewLog) -> LogInfo:
@@ -191,23 +191,23 @@ class Service:
         if not await self.store.revoke_slot(self.secret.hash("revoke", key)):
             raise codes.no_such_code()
 
-    async def _trusts_clock(self) -> bool:
-        """A laptop's sleep looks like a leap too, and only puts off erasing."""
+    async def _trusted_time(self) -> int | None:
+        """None after a leap. A laptop's sleep looks like one too, and only puts off erasing."""
         now, steady = await self.store.clock(), time.monotonic()
         start = now - round(steady * 1000)
         if self._clock_start is not None and rules.leapt(start, self._clock_start):
             self._doubted_since = self._doubted_since or steady
             if steady < self._doubted_since + DOUBT_SECONDS:
-                return False
+                return None
         self._clock_start, self._doubted_since = start, 0.0
-        return True
+        return now
 
     async def _keep_sweeping(self) -> None:
         while True:
             await asyncio.sleep(SWEEP_SECONDS)
             try:
                 started = time.monotonic()
-                while await self._trusts_clock() and await self.store.sweep():
+                while (now := await self._trusted_time()) and await self.store.sweep(now):
                     # Resting between batches leaves most of the machine to requests.
                     await asyncio.sleep(max(3 * (time.monotonic() - started), _REST_SECONDS))
                     started = time.monotonic()

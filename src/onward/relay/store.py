@@ -90,8 +90,11 @@ class Store(Protocol):
     async def clock(self) -> int:
         """The time by which it stamps and expires."""
 
-    async def sweep(self) -> int:
-        """Removes one small batch of what has expired, and counts it. At 0, erases what it can."""
+    async def sweep(self, now: int | None = None) -> int:
+        """Removes one small batch of what has expired, and counts it. At 0, erases what it can.
+
+        `now` is a time that the caller trusts: the clock may have leapt since it was read.
+        """
 
     async def aclose(self) -> None: ...
 

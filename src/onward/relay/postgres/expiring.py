@@ -28,7 +28,7 @@ _SET_COUNTERS = """
 """
 
 # Nodes that sweep at once pass over each other's rows.
-_DUE = f"WHERE expires_at <= clock() ORDER BY expires_at LIMIT {SWEEP_ROWS} FOR UPDATE SKIP LOCKED"
+_DUE = f"WHERE expires_at <= %s ORDER BY expires_at LIMIT {SWEEP_ROWS} FOR UPDATE SKIP LOCKED"
 _SWEEP_LOGS = f"""
     DELETE FROM logs WHERE id = ANY (ARRAY(
         SELECT id FROM (
@@ -84,25 +84,21 @@ async def count(pool: Pool, calls: list[tuple[Sequence[Charge], bool]]) -> list[
     return outcomes
 
 
-async def sweep(pool: Pool) -> int:
-    [(logs, slots, counters)] = await pool.fetch(
-        "SELECT "
-        + ", ".join(
-            f"(SELECT min(expires_at) <= clock() FROM {table})"
-            for table in ("logs", "slots", "counters")
-        )
-    )
+async def sweep(pool: Pool, now: int) -> int:
+    tables = "logs", "slots", "counters"
+    any_due = ", ".join(f"(SELECT min(expires_at) <= %s FROM {table})" for table in tables)
+    [(logs, slots, counters)] = await pool.fetch(f"SELECT {any_due}", now, now, now)
     swept = 0
     if logs:
         async with pool.transaction() as db:
-            if ids := [log_id for (log_id,) in await fetch(db, _SWEEP_LOGS)]:
+            if ids := [log_id for (log_id,) in await fetch(db, _SWEEP_LOGS, now)]:
                 await purge_entries(db, ids)
         swept += len(ids)
     for table, due in ("slots", slots), ("counters", counters):
         if due:
             keys = f"ARRAY(SELECT key FROM {table} {_DUE})"
             swept += len(
-                await pool.fetch(f"DELETE FROM {table} WHERE key = ANY({keys}) RETURNING 1")
+                await pool.fetch(f"DELETE FROM {table} WHERE key = ANY({keys}) RETURNING 1", now)
             )
     if swept:
         await pool.fetch(_FOLD_HELD)

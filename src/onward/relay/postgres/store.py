@@ -126,8 +126,8 @@ class PostgresStore:
         [(now,)] = await self._pool.fetch("SELECT clock()")
         return int(now)
 
-    async def sweep(self) -> int:
-        return await expiring.sweep(self._pool)
+    async def sweep(self, now: int | None = None) -> int:
+        return await expiring.sweep(self._pool, now or await self.clock())
 
     async def aclose(self) -> None:
         await self._pool.aclose()

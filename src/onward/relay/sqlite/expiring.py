@@ -63,16 +63,16 @@ def _save(db: Connection, counters: rules.Counters) -> None:
     db.executemany("REPLACE INTO counters VALUES (?, ?, ?)", rows)
 
 
-def any_expired(db: Connection) -> bool:
+def any_expired(db: Connection, now: int) -> bool:
     query = " OR ".join(
         f"EXISTS (SELECT 1 FROM {table} WHERE expires_at <= ?1)"
         for table in ("logs", "slots", "counters")
     )
-    return bool(db.execute(f"SELECT {query}", (rules.clock(),)).get)
+    return bool(db.execute(f"SELECT {query}", (now,)).get)
 
 
-def sweep(db: Connection) -> int:
-    batch = rules.clock(), SWEEP_ROWS
+def sweep(db: Connection, now: int) -> int:
+    batch = now, SWEEP_ROWS
     due = "WHERE expires_at <= ? LIMIT ?"
     sized = f"""
         SELECT number, sum(size) OVER (ROWS UNBOUNDED PRECEDING) - size AS earlier

@@ -131,10 +131,13 @@ class SqliteStore:
     async def clock(self) -> int:
         return rules.clock()
 
-    async def sweep(self) -> int:
+    async def sweep(self, now: int | None = None) -> int:
+        until = now or rules.clock()
         # Asking first keeps an idle relay, and a client that only reads, from taking the lock.
-        due = await self._reader.small(expiring.any_expired)
-        swept = await self._writer.write(expiring.sweep, slow=True) if due else 0
+        due = await self._reader.small(expiring.any_expired, until)
+        swept = (
+            await self._writer.write(lambda db: expiring.sweep(db, until), slow=True) if due else 0
+        )
         if swept:
             # Left to pile up, these scattered pages would hold up every read that needs the disk.
             # The sweep is committed even if this fails, as it does while another relay is at it.
