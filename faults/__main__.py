@@ -1,5 +1,6 @@
 """`python -m faults run` and `python -m faults check`."""
 
+import gc
 import sys
 import tempfile
 from pathlib import Path
@@ -8,9 +9,9 @@ import click
 import uvloop
 
 from faults import checker, history
-from faults.cluster import FAULTS
-from faults.report import report
+from faults.report import Report
 from faults.run import Plan, run
+from faults.striking import FAULTS
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -23,33 +24,47 @@ def main():
 @main.command("run")
 @click.argument("database", type=click.Choice(FAULTS))
 @click.option("--operations", type=click.IntRange(1), default=5_000, show_default=True)
-@click.option("--faults", type=click.IntRange(0), default=12, show_default=True)
+@click.option("--faults", type=click.IntRange(0), default=13, show_default=True)
 @click.option("--seed", default=Plan.seed, show_default=True)
 @click.option("--teams", type=click.IntRange(1), default=Plan.teams, help="Of three clients each.")
+@click.option(
+    "--only",
+    "kinds",
+    type=click.Choice(FAULTS["postgres"]),
+    multiple=True,
+    help="Strike with this kind of fault alone. Repeat it for several.",
+)
 @click.option("--history", "path", type=_FILE, help="Keep the history in this file.")
 def run_and_check(path, **plan):
     """Make a run and check its history. The exit status is 1 if a property is broken."""
+    if not set(plan["kinds"]) <= set(FAULTS[plan["database"]]):
+        raise click.UsageError("SQLite has no server to restart or crash. Choose another fault.")
+    # The clients make many short-lived objects, which the usual threshold has searched in vain.
+    gc.freeze()
+    gc.set_threshold(20_000)
     with tempfile.TemporaryDirectory(prefix="onward-faults-") as scratch:
         path = path or Path(scratch, "history.jsonl")
         uvloop.run(run(Plan(**plan), Path(scratch), path))
-        _judge(path)
+        _judge([path])
 
 
 @main.command()
-@click.argument("path", type=_FILE)
-def check(path):
-    """Check a history that a run kept."""
-    _judge(path)
+@click.argument("paths", type=_FILE, nargs=-1, required=True)
+def check(paths):
+    """Check histories that runs kept, and sum their figures."""
+    _judge(paths)
 
 
-def _judge(path):
-    try:
-        records = history.load(path)
-        violations = checker.check(records)
-    except (OSError, ValueError) as error:
-        raise click.ClickException(f"{path} cannot be checked. {error}") from None
-    print(report(records, violations))
-    sys.exit(bool(violations))
+def _judge(paths):
+    report = Report()
+    for path in paths:
+        try:
+            found = checker.check(report.counting(history.read(path)))
+        except (OSError, ValueError) as error:
+            raise click.ClickException(f"{path} cannot be checked. {error}") from None
+        report.violations += [each._replace(what=f"{path.name}: {each.what}") for each in found]
+    print(report)
+    sys.exit(bool(report.violations))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The final read: all that the relays hold, entry by entry. It judges nothing."""
+"""Reading back all that the relays hold, entry by entry. It judges nothing."""
 
 import asyncio
 import contextlib
@@ -14,30 +14,54 @@ from onward.core.wire import Range
 _READERS = 8
 
 
-async def read_all(url, records, history):
-    async def log(record):
-        found = await _read_log(relay, record["kind"], record["key"])
-        history.write("stored", log=record["log"], **found)
+class Reading:
+    def __init__(self, url, history):
+        self._url = url
+        self._history = history
+        self._codes_from = 0
 
-    async def code(record):
-        try:
-            text = (await relay.take_slot(record["code"])).text
-        except Refusal as refusal:
-            if refusal.reason != "not_found_or_expired":
-                raise
-        else:
-            history.write("unread", code=record["code"], text=text)
+    async def everything(self):
+        records, _ = self._history.since(0)
+        logs = (each for each in records if each["record"] == "log")
+        await self.logs(logs, "stored", is_final=True)
+        await self.codes()
 
-    async def reader():
-        for record in left:
-            if record["record"] == "log":
-                await log(record)
-            elif record.get("operation") == "put" and "code" in record:
-                await code(record)
+    async def logs(self, logs, record, **fields):
+        async def read(relay, log):
+            found = await _read_log(relay, log["kind"], log["key"])
+            self._history.write(record, log=log["log"], **found, **fields)
 
-    left = iter(records)
-    async with contextlib.aclosing(HttpRelay(url)) as relay:
-        await asyncio.gather(*(reader() for _ in range(_READERS)))
+        await self._each(logs, read)
+
+    async def codes(self):
+        """Try each code that was made since the last time. Gives those that were still there."""
+        records, self._codes_from = self._history.since(self._codes_from)
+        made = (each for each in records if each.get("operation") == "put" and "code" in each)
+        return await self.again(each["code"] for each in made)
+
+    async def again(self, codes):
+        async def read(relay, code):
+            try:
+                text = (await relay.take_slot(code)).text
+            except Refusal as refusal:
+                if refusal.reason != "not_found_or_expired":
+                    raise
+            else:
+                self._history.write("unread", code=code, text=text)
+                found.append(code)
+
+        found = []
+        await self._each(codes, read)
+        return found
+
+    async def _each(self, items, read):
+        async def reader():
+            for item in left:
+                await read(relay, item)
+
+        left = iter(items)
+        async with contextlib.aclosing(HttpRelay(self._url)) as relay:
+            await asyncio.gather(*(reader() for _ in range(_READERS)))
 
 
 async def _read_log(relay, kind, key):
@@ -80,6 +104,13 @@ def _event(keys, stored):
     return _chained(entry) | {"mark": mark}
 
 
+def _ask_or_result(keys, stored):
+    """A worker takes its other steps by itself, so no operation names them."""
+    event = _event(keys, stored)
+    is_named = " " not in event["mark"] or event["mark"].startswith("return ")
+    return event if is_named else event | {"mark": ""}
+
+
 def _message(paired, stored):
     if stored.seq < messages.ANSWER_SEQ:
         return {"hash": sha256(stored.head), "parent": None, "mark": ""}
@@ -95,5 +126,6 @@ def _chained(entry):
 _KINDS = {
     "handoff": (_version, lambda link: parse_link(link).keys),
     "space": (_event, Keys.from_text),
+    "work": (_ask_or_result, Keys.from_text),
     "channel": (_message, pairing.parse_key),
 }

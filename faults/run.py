@@ -1,22 +1,18 @@
 """A run: teams play seeded rounds while faults strike, and then everything is read back."""
 
 import asyncio
-import contextlib
 import itertools
 import signal
 from dataclasses import asdict, dataclass
 from random import Random
 
-from faults import final
-from faults.cluster import FAULTS, Cluster
-from faults.history import FORMAT, History, load
-from faults.team import ROUNDS, Team
-from onward.core.refusal import Refusal
+from faults.cluster import Cluster
+from faults.commands import Commands
+from faults.history import FORMAT, History
+from faults.stage import Stage
+from faults.striking import FAULTS, Striker
+from faults.team import ROUNDS
 from tests.support import ONWARD
-
-# Then new devices take a team's place, so pairing and joining meet faults too.
-_ROUNDS_PER_TEAM = 250
-_SET_UP_TRIES = 20
 
 
 @dataclass(frozen=True)
@@ -29,34 +25,37 @@ class Plan:
     seed: int = 1
     teams: int = 6
     rounds: tuple[str, ...] = ROUNDS
+    kinds: tuple[str, ...] = ()  # of faults; by default, all that the database has
 
 
-async def run(plan, folder, path, program=ONWARD):
-    """Write the history to `path`. `program` is the command that `serve` is appended to."""
+async def run(plan, folder, path, program=ONWARD, flaw=None):
+    """Write the history to `path`. Tests give the relays' `program`, or a `flaw` for commands."""
     with path.open("wb") as file:
         history, enough = History(file), asyncio.Event()
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, enough.set)
         history.write("plan", format=FORMAT, **asdict(plan))
         async with Cluster(folder, plan.database, Random(plan.seed), program) as cluster:
+            commands = Commands(flaw)
+            stage = Stage(plan, cluster, folder, commands, history)
+            striker = Striker(cluster, stage, commands, history, Random(f"{plan.seed} sizes"))
             async with asyncio.TaskGroup() as group:
-                striking = group.create_task(_strike(plan, cluster, history, enough))
+                striking = group.create_task(_strike(plan, striker, history, enough))
 
                 def going():
                     wanted = history.operations < plan.operations and not enough.is_set()
                     return wanted or not striking.done()
 
-                for lane in range(plan.teams):
-                    group.create_task(_play(plan, lane, cluster, folder, history, going))
-            history.write("traffic", **cluster.balancer.seen)
+                for lane in stage.lanes:
+                    group.create_task(lane.play(going))
+            history.write("traffic", **cluster.traffic())
             # Nothing that only a relay's memory holds may count as stored.
             await cluster.kill_both_relays()
-            file.flush()
-            await final.read_all(cluster.balancer.url, load(path), history)
+            await striker.reading.everything()
         history.write("end")
 
 
-async def _strike(plan, cluster, history, enough):
-    random, kinds = Random(f"{plan.seed} faults"), FAULTS[plan.database]
+async def _strike(plan, striker, history, enough):
+    random, kinds = Random(f"{plan.seed} faults"), plan.kinds or FAULTS[plan.database]
     shuffled = (kind for _ in itertools.count() for kind in random.sample(kinds, len(kinds)))
     gap = plan.operations / (plan.faults + 1)
     for number in range(1, plan.faults + 1):
@@ -67,26 +66,4 @@ async def _strike(plan, cluster, history, enough):
                 return
             await asyncio.sleep(0.01)
         kind, after = next(shuffled), history.operations
-        history.write("fault", kind=kind, after=after, evidence=await getattr(cluster, kind)())
-
-
-async def _play(plan, lane, cluster, folder, history, going):
-    failures = 0
-    for generation in itertools.count():
-        name = f"{lane}-{generation}"
-        # Apart, since how many numbers a round draws depends on how its races end.
-        rounds, choices = Random(f"{plan.seed} {name}"), Random(f"{plan.seed} {name} choices")
-        team = Team(name, cluster.balancer.url, folder, history, choices)
-        async with contextlib.aclosing(team):
-            try:
-                await team.set_up()
-            except Refusal as refusal:
-                history.write("abandoned", team=name, reason=refusal.reason)
-                if (failures := failures + 1) == _SET_UP_TRIES:
-                    raise
-                continue
-            failures = 0
-            for kind in rounds.choices(plan.rounds, k=_ROUNDS_PER_TEAM):
-                await getattr(team, kind)()
-                if not going():
-                    return
+        history.write("fault", kind=kind, after=after, evidence=await striker.strike(kind))

@@ -13,10 +13,11 @@ from onward.actions.channels import Join, Open, Send
 from onward.actions.codes import MAX_MINUTES, Put
 from onward.actions.contributing import Contribute
 from onward.actions.handoffs import Create
+from onward.actions.revoking import Forget
 from onward.actions.rules import AddRule
-from onward.actions.spaces import AddAgent, CreateSpace, Invite, JoinSpace
+from onward.actions.spaces import AddAgent, CreateSpace, Invite, JoinSpace, Reload
 from onward.actions.tasks import Step
-from onward.client import codes
+from onward.client import codes, handoffs
 from onward.client.channels import reading, records
 from onward.client.device import Device
 from onward.client.keyring import Keyring
@@ -70,8 +71,11 @@ class Team:
             "space": (await finding.one_space(ada)).keys.text,
             "channel": channel.key,
         }
-        for kind, key in keys.items():
-            self._history.write("log", log=f"{self._name}/{kind}", kind=kind, key=key)
+        self.logs = [
+            {"log": f"{self._name}/{kind}", "kind": kind, "key": key} for kind, key in keys.items()
+        ]
+        for log in self.logs:
+            self._history.write("log", **log)
 
     async def contribute(self):
         """Each writer starts from the same version. One that does not rebase may be refused."""
@@ -150,6 +154,28 @@ class Team:
                 )
 
         await asyncio.gather(*(talk(a, self._random.random() < 0.5) for a in self._agents[:2]))
+
+    async def meet_restore(self):
+        """Each device reads again. Then it accepts the loss as the manual says, and writes on."""
+
+        async def call(operation, kind, device, call):
+            log = f"{self._name}/{kind}"
+            return await self._history.call(call, operation=operation, log=log, by=device.agent)
+
+        async def meet(person, agent):
+            await call("reread", "handoff", agent, handoffs.read(agent, self._link))
+            await call("reread", "space", agent, finding.one_space(agent))
+            if agent in self._agents[:2]:
+                await call("reread", "channel", agent, reading.fetch(agent))
+            await call("accept_restore", "space", agent, gate.submit(person, Reload()))
+            await call(
+                "accept_restore", "handoff", agent, gate.submit(person, Forget(link=self._link))
+            )
+
+        await asyncio.gather(*map(meet, self._people, self._agents))
+        self._version = (await handoffs.read(self._people[0], self._link)).version
+        await self.contribute()
+        await self.delegate()
 
     async def _write(self, kind, operation, device, write, mark, place=None, **fields):
         """`place` is the field of the result that says where in its log the write went."""

@@ -6,7 +6,7 @@ import sys
 from onward.cli.main import main
 from onward.core.refusal import Refusal
 from onward.core.wire import MAX_NAMEPLATE_TTL
-from onward.relay import rules
+from onward.relay import rules, service
 from onward.relay.sqlite import expiring, logs
 from onward.relay.sqlite.store import SqliteStore
 
@@ -94,6 +94,14 @@ def lets_the_loser_of_a_race_overwrite():
             return await store._change(overwrite, log_id, proof, seq, *rest, slow=False)
 
     SqliteStore.append = append
+
+
+def trusts_any_clock():
+    service.DOUBT_SECONDS = 0
+
+
+def holds_to_a_stamp_from_the_future():
+    rules.Log.floor = lambda log, _now: log.time
 
 
 if __name__ == "__main__":

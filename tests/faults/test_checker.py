@@ -1,11 +1,14 @@
 """The checker against real relays whose stores are broken, and against histories with one lie."""
 
+import subprocess
 import sys
 
 import pytest
 
 from faults import checker, history
+from faults.checker.logs import LEAP
 from faults.run import Plan, run
+from tests.faults import broken_commands
 from tests.support import ROOT
 
 FLAWS = [
@@ -33,19 +36,58 @@ async def test_a_broken_store_is_caught(tmp_path, monkeypatch, flaw, round_, exp
         plan = Plan("sqlite", operations=40, faults=0, seed=seed, teams=1, rounds=(round_,))
         (folder := tmp_path / str(seed)).mkdir()
         await run(plan, folder, folder / "history", program)
-        if expected in (found := broken(history.load(folder / "history"))):
+        if expected in (found := broken(history.read(folder / "history"))):
             break
     assert expected in found
 
 
+async def caught_under(kind, tmp_path, **broken_part):
+    plan = Plan("sqlite", operations=20, faults=1, teams=1, rounds=("contribute",), kinds=(kind,))
+    await run(plan, tmp_path, tmp_path / "history", **broken_part)
+    return broken(history.read(tmp_path / "history"))
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(
+    ("flaw", "kind", "expected"),
+    [
+        ("trusts_any_clock", "clock_ahead", "leaps"),
+        ("holds_to_a_stamp_from_the_future", "clock_ahead", "stamps"),
+    ],
+)
+async def test_a_relay_that_a_clock_misleads_is_caught(tmp_path, monkeypatch, flaw, kind, expected):
+    monkeypatch.chdir(ROOT)
+    program = [sys.executable, "-m", "tests.faults.broken", flaw]
+    assert expected in await caught_under(kind, tmp_path, program=program)
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(
+    ("flaw", "kind", "expected"),
+    [
+        ("hook_saves_nothing", "kill_hook", "saves"),
+        ("sync_takes_no_automatic_save", "kill_sync_by_relay", "syncs"),
+        ("sync_takes_no_automatic_save", "kill_sync_by_git", "syncs"),
+        ("worker_leaves_out_the_changes", "kill_worker", "workers"),
+        ("backup_cuts_a_log_short", "restore_backup", "restores"),
+    ],
+)
+async def test_a_broken_command_is_caught(tmp_path, monkeypatch, flaw, kind, expected):
+    monkeypatch.chdir(ROOT)
+    assert expected in await caught_under(kind, tmp_path, flaw=getattr(broken_commands, flaw))
+
+
+def test_the_checker_imports_nothing_of_the_product():
+    script = "import sys, faults.checker; sys.exit('onward' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
+
+
 def calls(*operations):
     """One after the other."""
-    return [
-        {"record": "operation", "outcome": "acknowledged", "start": 2 * n, "end": 2 * n + 1} | each
-        for n, each in enumerate(operations)
-    ]
+    return [CALL | {"start": 2 * n, "end": 2 * n + 1} | each for n, each in enumerate(operations)]
 
 
+CALL = {"record": "operation", "outcome": "acknowledged", "seconds": 0, "by": "Muse"}
 END = [{"record": "end"}]
 UNSURE = {"outcome": "unsure", "reason": "unreachable"}
 REFUSED = {"outcome": "refused", "reason": "unreachable"}
@@ -107,11 +149,100 @@ def test_only_a_reader_left_unsure_excuses_a_code_that_is_gone():
 
 def test_a_task_changes_hands_only_after_its_holder_lets_go():
     def step(by, operation):
-        return {"operation": operation, "task": "t", "by": by}
+        return {"operation": operation, "log": "a", "task": "t", "by": by}
 
     mine, decline, theirs = step("Muse", "claim"), step("Muse", "decline"), step("Nova", "claim")
-    assert broken(calls(mine, decline | UNSURE, theirs) + END) == set()
-    assert broken(calls(mine, theirs, decline) + END) == {"tasks"}
+    assert broken(calls(mine, decline | UNSURE, theirs) + log_of() + END) == set()
+    assert broken(calls(mine, theirs, decline) + log_of() + END) == {"tasks"}
+
+
+@pytest.mark.parametrize(
+    ("clock", "times", "expected"),
+    [
+        ([10, 20], (1, 15), set()),
+        ([10, 20], (1, 9), {"stamps"}),
+        ([10, 20], (1, 21), {"stamps"}),
+        ([10, 20], (LEAP, LEAP), set()),
+        ([10, 20], (2 * LEAP, 2 * LEAP), {"stamps"}),
+        ([10, 20], (2 * LEAP, 15), set()),
+    ],
+)
+def test_a_stamp_is_the_clocks_unless_the_last_was_a_little_ahead(clock, times, expected):
+    records = log_of("", "x")
+    for entry, time in zip(records[1]["entries"], times, strict=True):
+        entry["time"] = time
+    write = {"operation": "ask", "log": "a", "mark": "x", "clock": clock}
+    assert broken(calls(write) + records + END) == expected
+
+
+@pytest.mark.parametrize(
+    ("left", "backup_began", "then", "expected"),
+    [
+        ("xy", 9, {}, set()),
+        ("x", 2, {"outcome": "refused", "reason": "tampered"}, set()),
+        ("x", 2, {"by": "Nova"}, set()),
+        ("x", 2, {}, {"restores"}),
+        ("x", 9, {"by": "Nova"}, {"restores"}),
+        ("yx", 9, {}, {"restores"}),
+        ("xy", 9, {"operation": "accept_restore"} | REFUSED, {"restores"}),
+    ],
+)
+def test_a_restore_loses_only_later_writes_and_says_so(left, backup_began, then, expected):
+    writes = calls(*({"operation": "ask", "log": "a", "mark": mark} for mark in "xy"))
+    restored = log_of(*left)[1] | {"record": "restored", "backup_began": backup_began}
+    after = calls({"operation": "reread", "log": "a"} | then) + log_of(*left)
+    assert broken([*writes, *log_of(*"xy"), restored, *after, *END]) == expected
+
+
+def on(device, operation, **fields):
+    return {"operation": operation, "pair": "p", "by": device} | fields
+
+
+SAVED = on("desk", "hook", marks=["x"])
+SENT, TAKEN = on("desk", "sync_by_git"), on("laptop", "sync_by_git")
+RESTORED = {"record": "restored", "pair": "p"}
+
+
+@pytest.mark.parametrize(
+    ("before", "device", "handoffs", "expected"),
+    [
+        ([SAVED], "desk", [["x"]], set()),
+        ([SAVED], "desk", [], {"saves"}),
+        ([SAVED], "desk", [["x"], ["x"]], {"saves"}),
+        ([SAVED], "desk", [["x", "x"]], {"once"}),
+        ([SAVED], "desk", [["x", "y"]], {"absent"}),
+        ([SAVED | UNSURE], "desk", [], set()),
+        ([SAVED | UNSURE | {"is_last_try": True}], "desk", [], {"saves"}),
+        ([SAVED, SENT, TAKEN], "laptop", [], {"syncs"}),
+        ([SAVED, TAKEN, SENT], "laptop", [], set()),
+        ([SAVED, SENT | UNSURE, TAKEN], "laptop", [], set()),
+        ([SAVED, SENT, RESTORED, TAKEN], "laptop", [], set()),
+        ([SAVED, SENT, RESTORED, SENT, TAKEN], "laptop", [], {"syncs"}),
+        ([SENT | UNSURE | {"is_last_try": True}], "desk", [], {"syncs"}),
+    ],
+)
+def test_what_a_device_must_hold(before, device, handoffs, expected):
+    assert broken(calls(*before, on(device, "look", handoffs=handoffs)) + END) == expected
+
+
+RESULT = {"by": "Muse", "output": "I made x", "files": ["x"]}
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({"ran": ["Muse", "Muse"]}, set()),
+        ({"ran": ["Muse", "Nova"]}, {"workers"}),
+        ({"results": []}, {"workers"}),
+        ({"results": [RESULT, RESULT]}, {"workers"}),
+        ({"results": [RESULT | {"output": "I made y"}]}, {"workers"}),
+        ({"worktrees": 1}, {"workers"}),
+    ],
+)
+def test_a_task_is_run_by_one_worker_and_comes_back_once(change, expected):
+    worked = {"record": "worked", "log": "a", "task": "t", "asked": "x"}
+    worked |= {"results": [RESULT], "ran": ["Muse"], "worktrees": 0}
+    assert broken([worked | change, *log_of(), *END]) == expected
 
 
 def test_a_history_that_was_cut_short_proves_nothing():

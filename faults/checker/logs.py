@@ -1,64 +1,78 @@
-"""What a history must show. It reads the records alone, and shares no code with the product."""
+"""The properties of what relays hold: logs, tasks and codes."""
 
 import itertools
 import math
-from collections import Counter, defaultdict
-from typing import NamedTuple
+from collections import Counter
 
-PROPERTIES = {
-    "kept": "every acknowledged write is there",
-    "once": "no write is there twice",
-    "absent": "nothing is there that was refused, or that nobody wrote",
-    "chains": "every chain is whole",
-    "codes": "no code was read twice",
-    "tasks": "no task was held twice",
-    "answers": "clients were refused only for a lost race or an outage",
-}
+from faults.checker.records import Violation, grouped
+
 # A stamp falls only by more than this many milliseconds, after the relay's clock is set back.
 LEAP = 300_000
-LOST_RACES = {
-    ("contribute", "stale_base"),
-    ("claim", "already_claimed"),
-    ("get", "not_found_or_expired"),
-}
-OUTAGES = ("unreachable", "unavailable")
 
 
-class Violation(NamedTuple):
-    property: str
-    what: str
-
-
-def check(records):
-    if not records or records[-1]["record"] != "end":
-        raise ValueError("This history has no end: its run was cut short.")
-    kinds = _grouped(records, "record")
-    operations = kinds["operation"]
-    by_log, stored = _grouped(operations, "log"), _grouped(kinds["stored"], "log")
-    found = []
-    for log in (each["log"] for each in kinds["log"]):
-        [held] = stored[log]
-        found += _writes(log, by_log[log], held)
-        found += _fetches(log, by_log[log], held["entries"])
-        found += _chain(log, held)
-    return [
-        *found,
-        *_codes(operations, kinds["unread"]),
-        *_tasks(operations),
-        *_answers(operations, kinds["abandoned"]),
-    ]
-
-
-def _grouped(records, field):
-    groups = defaultdict(list)
+def check_log(log, records):
+    """Each `stored` is judged by the operations before it, less those that a restore undid."""
+    operations, held, undone_for = [], None, set()
     for record in records:
-        if record.get(field):
-            groups[record[field]].append(record)
-    return groups
+        if record["record"] == "operation":
+            operations.append(record)
+            yield from _after_restore(log, record, undone_for)
+        elif record["record"] == "stored":
+            held = record
+            yield from _writes(log, operations, held)
+            yield from _fetches(log, operations, held["entries"])
+            yield from _chain(log, held)
+            yield from _stamps(log, operations, held["entries"])
+            yield from _tasks(operations)
+        elif record["record"] == "restored":
+            left = grouped(record["entries"], "mark")
+            writes = [each for each in operations if "mark" in each]
+            undone = [e for e in writes if e["outcome"] == "acknowledged" and e["mark"] not in left]
+            yield from _restore(log, undone, held, record)
+            undone_for = {each["by"] for each in undone}
+            operations = [_without_task(each) for each in writes if each["mark"] in left]
+    if records[-1]["record"] != "stored":
+        raise ValueError(f"The log {log} was not read back.")
+
+
+def _without_task(operation):
+    """Who held a task is judged once, before a restore undoes some of its steps."""
+    return operation | {"task": None}
+
+
+def _restore(log, undone, before, restored):
+    entries = restored["entries"]
+    if entries != before["entries"][: restored["length"]]:
+        yield Violation("restores", f"{log}: what was restored is not how the log began")
+    for call in undone:
+        if call["end"] < restored["backup_began"]:
+            yield Violation("restores", f"{log}: the backup lacks {call['mark']}")
+
+
+def _after_restore(log, call, undone_for):
+    is_acknowledged = call["outcome"] == "acknowledged"
+    if call["operation"] == "reread" and call["by"] in undone_for and is_acknowledged:
+        yield Violation("restores", f"{log}: {call['by']} was not told that its write is lost")
+    if call["operation"] == "accept_restore" and not is_acknowledged:
+        yield Violation("restores", f"{log}: {call['by']} cannot go on")
+
+
+def _stamps(log, operations, entries):
+    """`clock` is what the relay's clock showed as a call began and ended, if it did not jump."""
+    written = grouped(operations, "mark")
+    for before, entry in itertools.pairwise([{"time": 0}, *entries]):
+        calls = written.get(entry.get("mark"), ())
+        if len(calls) != 1 or calls[0]["outcome"] != "acknowledged" or "clock" not in calls[0]:
+            continue
+        began, ended = calls[0]["clock"]
+        is_held_up = ended < entry["time"] == before["time"] <= ended + LEAP
+        if not (began <= entry["time"] <= ended or is_held_up):
+            error = entry["time"] - ended
+            yield Violation("stamps", f"{log}: entry {entry['seq']} is off by {error:,} ms")
 
 
 def _writes(log, operations, held):
-    written, stored = _grouped(operations, "mark"), _grouped(held["entries"], "mark")
+    written, stored = grouped(operations, "mark"), grouped(held["entries"], "mark")
     for mark, calls in written.items():
         for call in calls:
             places = [each.get("place") for each in stored.get(mark, ())]
@@ -70,7 +84,7 @@ def _writes(log, operations, held):
         if all(call["outcome"] == "refused" for call in written.get(mark, ())):
             yield Violation("absent", f"{log}: {mark} is there")
     # An entry opens only at its own position, so a copy of it elsewhere has no mark.
-    for copies in _grouped(held["entries"], "bytes").values():
+    for copies in grouped(held["entries"], "bytes").values():
         if len(copies) > 1:
             yield Violation("once", f"{log}: entry {copies[0]['seq']} has a copy")
     if held["state"] is not None:
@@ -84,7 +98,7 @@ def _writes(log, operations, held):
 def _fetches(log, operations, entries):
     """A message may come again if its receipt failed, but none may be passed over."""
     stored = {(each.get("place"), each.get("mark")) for each in entries}
-    for reader, fetches in _grouped((o for o in operations if "messages" in o), "by").items():
+    for reader, fetches in grouped((o for o in operations if "messages" in o), "by").items():
         reached = 0
         for number, mark in (message for each in fetches for message in each["messages"]):
             if (number, mark) not in stored:
@@ -105,8 +119,8 @@ def _chain(log, held):
             yield Violation("chains", f"{log}: entry {entry['seq']} does not follow the one before")
 
 
-def _codes(operations, unread):
-    for code, records in _grouped([*operations, *unread], "code").items():
+def check_codes(history):
+    for code, records in grouped(history, "code").items():
         put = [each["mark"] for each in records if each.get("operation") == "put"]
         texts = [each["text"] for each in records if "text" in each]
         # Once a code is spent, the relay may give out its letters again.
@@ -121,9 +135,9 @@ def _codes(operations, unread):
 
 def _tasks(operations):
     """An agent surely holds a task from being told so until it first tries to let go."""
-    for task, steps in _grouped(operations, "task").items():
+    for task, steps in grouped(operations, "task").items():
         holds = {}
-        for agent, own in _grouped(steps, "by").items():
+        for agent, own in grouped(steps, "by").items():
             claims = [each for each in own if each["operation"] == "claim"]
             if told := [each["end"] for each in claims if each["outcome"] == "acknowledged"]:
                 ends = [each["start"] for each in own if each["operation"] != "claim"]
@@ -131,11 +145,3 @@ def _tasks(operations):
         for (one, a), (other, b) in itertools.combinations(holds.items(), 2):
             if max(a[0], b[0]) < min(a[1], b[1]):
                 yield Violation("tasks", f"{one} and {other} both held {task}")
-
-
-def _answers(operations, abandoned):
-    refusals = Counter((each["operation"], each.get("reason")) for each in operations)
-    refusals.update(("set-up", each["reason"]) for each in abandoned)
-    for (operation, reason), count in refusals.items():
-        if reason and reason not in OUTAGES and (operation, reason) not in LOST_RACES:
-            yield Violation("answers", f"{operation} was refused as {reason} {count} times")
