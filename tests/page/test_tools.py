@@ -181,6 +181,18 @@ def test_the_gate_holds_writes_and_no_tool_lowers_it(tab, server):
     assert contribute(later, 1, op("set_summary", "Free"))["status"] == "committed"
 
 
+def test_a_receipt_does_not_say_pending_while_the_approved_write_is_under_way(tab, server):
+    created(tab, server)
+    tab.call("handback_settings", requireApproval=True)
+    contribute(tab, 1, op("add_task", "Held"))
+    with tab.network.holding("^PUT") as answered:
+        tab.click("Approve")
+        answered()
+        tab.page.evaluate("() => { window.asked = onward.call('get_handoff_receipt', {}) }")
+        tab.sees("Version 2 by")
+    assert tab.page.evaluate("() => asked")["status"] == "created"
+
+
 def test_a_late_host_gets_each_tool_once_and_loses_them_with_the_page(new_tab, server):
     tab = new_tab(webmcp=False).open(server.url)
     tab.page.evaluate(

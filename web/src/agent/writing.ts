@@ -2,7 +2,7 @@
 
 import { changeSettings, readSettings } from "../client/device.ts";
 import { NEW } from "../client/draft.ts";
-import { type Receipt, receipts, submit } from "../client/gate.ts";
+import { currentReceipt, type Receipt, submit } from "../client/gate.ts";
 import { keysOf } from "../client/keyring.ts";
 import { relay } from "../client/relay.ts";
 import { Shelf } from "../client/storage.ts";
@@ -71,7 +71,7 @@ export async function stageContribution(
 
 export async function getReceipt({ receiptId }: Json): Promise<Json> {
   const asked = receiptId?.trim();
-  const found = await receipts.get(asked || (await lastStaged.get(screen()) ?? ""));
+  const found = await currentReceipt(asked || (await lastStaged.get(screen()) ?? ""));
   const open = opening.value?.workspace?.keys;
   const ours = found && (!found.id || asked || stagedHere.has(found.receiptId) ||
     found.id === open?.id && open.allows("edit"));

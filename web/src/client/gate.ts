@@ -156,8 +156,18 @@ export const previewNow = ({ write }: Held, answers: Answers): Promise<Preview> 
 
 /** Carries out the person's answer. A write that is already settled stays as it is. */
 export function decide(receiptId: string, verdict: "approve" | "reject", answers: Answers = []) {
-  const run = () => decided(receiptId, verdict, answers);
   // Two tabs can show the same write.
+  return inTurn(receiptId, () => decided(receiptId, verdict, answers));
+}
+
+/** Waits for an approved write that is under way: "pending" would say that nothing is saved. */
+export async function currentReceipt(receiptId: string) {
+  const read = () => receipts.get(receiptId);
+  const found = await read();
+  return found?.result.status === "pending" ? inTurn(receiptId, read) : found;
+}
+
+function inTurn(receiptId: string, run: () => Promise<Receipt | undefined>) {
   return navigator.locks.request(receiptId, run).catch((error) => {
     // Where storage is blocked so are locks, and there no other tab knows of the write.
     if (error.name === "SecurityError") return run();
