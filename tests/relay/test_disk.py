@@ -67,11 +67,15 @@ async def test_a_read_that_waits_for_the_disk_holds_up_no_other(node, on_sqlite,
     assert (await waiting).entries[0].body == stored[slow].parts[0]
 
 
-async def test_where_the_system_cannot_tell_every_read_takes_a_thread(node, on_sqlite, monkeypatch):
+@pytest.mark.parametrize("lacking", ["file system", "Python"])
+async def test_where_nothing_tells_every_read_takes_a_thread(node, on_sqlite, monkeypatch, lacking):
     def unsupported(*_):
         raise OSError("Operation not supported")
 
-    monkeypatch.setattr(os, "preadv", unsupported)
+    if lacking == "Python":
+        monkeypatch.delattr(os, "RWF_NOWAIT")
+    else:
+        monkeypatch.setattr(os, "preadv", unsupported)
     relay, stored = await filled(node, on_sqlite)
     for log, sealed in stored.items():
         assert (await relay.read(log, "view", LATEST)).entries[0].body == sealed.parts[0]

@@ -56,7 +56,8 @@ def _registered() -> _Files:
 
 def connect(path: Path) -> apsw.Connection | None:
     """None where the system or the file system cannot tell what it has in memory."""
-    if sys.platform != "linux":
+    # Some builds of Python for Linux lack it too, such as conda-forge's.
+    if not hasattr(os, "RWF_NOWAIT"):
         return None
     _registered()
     try:
