@@ -49,7 +49,8 @@ class Commands:
 
 
 async def _to_its_end(process):
-    await asyncio.to_thread(process.start)
+    # Not on a thread: it polls the other processes, and two polls at once lose an exit status.
+    process.start()
     try:
         async with asyncio.timeout(_LONGEST_SECONDS):
             while process.is_alive():

@@ -41,8 +41,9 @@ async def test_a_leap_just_as_a_sweep_begins_erases_nothing(node, on_sqlite, clo
     log, usual, swept = await create(relay, ttl=DAY), relay.store.sweep, []
 
     async def sweep(*limit):
-        clock.ahead = 3 * DAY
-        swept.append(await usual(*limit))
+        if not swept:
+            clock.ahead = 3 * DAY
+            swept.append(await usual(*limit))
         return 0
 
     monkeypatch.setattr(relay.store, "sweep", sweep)
