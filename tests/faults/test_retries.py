@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from onward.actions import gate
+from onward.actions import gate, receipts
 from onward.actions.contributing import Contribute
 from onward.actions.handoffs import Create
 from onward.actions.tasks import Step
@@ -153,3 +153,20 @@ async def test_a_write_that_the_keyring_cannot_note_may_have_been_done(tmp_path,
         assert caught.value.details["maybeDone"]
         assert (await gate.submit(device, write))["duplicate"]
         assert len(await handoffs.history(device, link)) == 2
+
+
+@pytest.mark.parametrize("lost", [b"GET", b"PUT"])
+async def test_a_receipt_admits_that_an_approved_write_may_be_done(tmp_path, proxy, tries, lost):
+    async with contextlib.aclosing(Device.open("cli", home=tmp_path, relay=proxy.url)) as device:
+        link = (await gate.submit(device, Create(state={"objective": "Ship"})))["url"]
+        operations = [{"op": "set_summary", "value": "Half"}]
+        write = Contribute(link=link, base_version=1, note="", operations=operations)
+        receipt_id = (await gate.submit(device, write, hold=True))["receiptId"]
+        person = device.acting_as("human", "")
+        lose(proxy, lost, TRIES)
+        with refused("unreachable"):
+            await gate.decide(person, receipt_id, "approve")
+        is_done = len(await handoffs.history(device, link)) == 2
+        assert is_done == (lost == b"PUT")
+        assert ("may be done" in receipts.find(device.keyring, receipt_id)["message"]) == is_done
+        assert ("maybeDone" in await gate.decide(person, receipt_id, "reject")) == is_done

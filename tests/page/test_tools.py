@@ -193,6 +193,20 @@ def test_a_receipt_does_not_say_pending_while_the_approved_write_is_under_way(ta
     assert tab.page.evaluate("() => asked")["status"] == "created"
 
 
+def test_a_receipt_admits_that_an_approved_write_with_no_reply_may_be_done(tab, server):
+    created(tab, server)
+    tab.call("handback_settings", requireApproval=True)
+    tab.call("stage_handoff", objective="Another")
+    tab.network.lose(times=None)
+    tab.click("Approve")
+    tab.sees("It may have been done all the same")
+    assert "may be done" in tab.call("get_handoff_receipt")["message"]
+    tab.click("Reject")
+    expect(tab.button("Reject")).to_have_count(0)
+    receipt = tab.call("get_handoff_receipt")
+    assert (receipt["status"], receipt["maybeDone"]) == ("rejected", True)
+
+
 def test_a_late_host_gets_each_tool_once_and_loses_them_with_the_page(new_tab, server):
     tab = new_tab(webmcp=False).open(server.url)
     tab.page.evaluate(

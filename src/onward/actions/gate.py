@@ -48,6 +48,7 @@ class Held(msgspec.Struct, frozen=True, rename="camel"):
     preview: str
     time: int
     planned: bool = False
+    tried: bool = False  # It was approved, and may have reached the relay.
 
     def __repr__(self) -> str:
         return f"<Held {self.kind} {self.receipt_id}>"
@@ -137,19 +138,20 @@ async def decide(device: Device, receipt_id: str, verdict: Verdict, answers: Ans
         raise Refusal("unknown_receipt", "No write has that id. Run `onward approve` to see them.")
     waiting = msgspec.convert(record, Held)
     if verdict == "reject":
-        message = "The person rejected this write; nothing was saved. Ask them what to change."
-        return receipts.settle(
-            device.keyring, waiting.nonce, {"status": "rejected", "message": message}
-        )
+        return receipts.settle(device.keyring, waiting.nonce, receipts.rejected(waiting.tried))
     plan = _plan_in(waiting)
     try:
         if not waiting.planned:
             await _plan_again(device, waiting)
             raise Refusal("busy", "This write has a new preview. Run `onward approve` again.")
         asker = dataclasses.replace(device.acting_as(waiting.origin, waiting.agent), approved=True)
+        device.keyring.amend("held", receipt_id, replace(waiting, tried=True))
         result = await _perform(plan.approved(answers), asker, waiting.nonce)
     except Refusal as refusal:
         if refusal.reason in _PASSING:
+            unsure = refusal.details.get("maybeDone") or refusal.reason == "keyring_error"
+            if waiting.planned and not unsure:
+                device.keyring.amend("held", receipt_id, waiting)
             raise
         result = refusal.as_result()
     return receipts.settle(device.keyring, waiting.nonce, result)

@@ -20,18 +20,32 @@ def id_of(nonce: bytes) -> str:
     return "r" + sha256(nonce)[:11]
 
 
-def pending(receipt_id: str) -> Json:
+def pending(receipt_id: str, tried: bool = False) -> Json:
+    standing = (
+        "It was approved and may be done, but the relay has not confirmed that. If this lasts, ask "
+        "the person"
+        if tried
+        else "Nothing is saved or sent yet: a person has to approve this. Ask them"
+    )
     return {
         "status": "pending",
         "receiptId": receipt_id,
-        "message": "Nothing is saved or sent yet: a person has to approve this. Ask them to run "
-        "`onward approve` at a terminal, then check the receipt. Do not stage it again.",
+        "message": f"{standing} to run `onward approve` at a terminal, then check the receipt. "
+        "Do not stage it again.",
     }
 
 
+def rejected(tried: bool) -> Json:
+    if tried:
+        message = "The person rejected this write after a try that may have done it. Check that."
+        return {"status": "rejected", "message": message, "maybeDone": True}
+    message = "The person rejected this write; nothing was saved. Ask them what to change."
+    return {"status": "rejected", "message": message}
+
+
 def find(keyring: Keyring, receipt_id: str) -> Json | None:
-    if keyring.get("held", receipt_id):
-        return pending(receipt_id)
+    if held := keyring.get("held", receipt_id):
+        return pending(receipt_id, held.get("tried", False))
     result: Json | None = keyring.get("receipt", receipt_id)
     return result
 

@@ -67,7 +67,8 @@ def _outcome(result: Json) -> str:
     if result["status"] == "refused":
         return f"Approved, but it could not be done. {Refusal.from_result(result)}"
     if result["status"] == "rejected":
-        return "Rejected."
+        doubt = " An earlier try may have done it all the same, so check that."
+        return "Rejected." + (doubt if result.get("maybeDone") else "")
     if "taskId" in result:
         return f"Approved. Task {result['taskId']} is {result['state']}."
     if "codeExpiresAt" in result:

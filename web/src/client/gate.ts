@@ -46,6 +46,8 @@ export interface Held {
   preview: Preview;
   warnings: string[];
   time: number;
+  /** It was approved, and may have reached the relay. */
+  tried?: boolean;
 }
 
 /** What became of an agent's write. `id` is the log that was written, if one was. */
@@ -146,6 +148,17 @@ export const REJECTED = {
   message: "The person rejected this write; nothing was saved. Ask them what to change.",
 };
 
+const UNCONFIRMED = {
+  status: "pending",
+  message: "It was approved and may be done, but the relay has not confirmed that. Ask the " +
+    "person to approve it again, then call get_handoff_receipt. Do not stage it again.",
+};
+const REJECTED_LATE = {
+  status: "rejected",
+  message: "This write was dropped after a try that may have done it. Check that.",
+  maybeDone: true,
+};
+
 /** A person approves its changes, so they stand on whatever others have written meanwhile. */
 const approved = (write: Write, answers: Answers): Write =>
   write.kind === "contribute" ? { ...write, rebase: true, answers } : write;
@@ -160,11 +173,15 @@ export function decide(receiptId: string, verdict: "approve" | "reject", answers
   return inTurn(receiptId, () => decided(receiptId, verdict, answers));
 }
 
-/** Waits for an approved write that is under way: "pending" would say that nothing is saved. */
+/** Waits for an approved write that is under way, and says so if its outcome stays unknown. */
 export async function currentReceipt(receiptId: string) {
-  const read = () => receipts.get(receiptId);
-  const found = await read();
-  return found?.result.status === "pending" ? inTurn(receiptId, read) : found;
+  const known = await receipts.get(receiptId);
+  if (known?.result.status !== "pending") return known;
+  return inTurn(receiptId, async () => {
+    const [found, waiting] = [await receipts.get(receiptId), await held.get(receiptId)];
+    const unsure = waiting?.tried && found?.result.status === "pending";
+    return unsure ? { ...found, result: { ...found.result, ...UNCONFIRMED } } : found;
+  });
 }
 
 function inTurn(receiptId: string, run: () => Promise<Receipt | undefined>) {
@@ -179,19 +196,22 @@ async function decided(receiptId: string, verdict: string, answers: Answers) {
   const waiting = await held.get(receiptId);
   if (!waiting) return receipts.get(receiptId);
   if (verdict === "reject") return settle(receiptId, REJECTED);
+  const note = (tried?: boolean) => held.update(receiptId, (old) => old && { ...old, tried });
   try {
+    await note(true);
     const { result, id } = await perform(approved(waiting.write, answers), "agent", waiting.nonce);
     return await settle(receiptId, result, id);
   } catch (error) {
     if (error instanceof Refusal && !refused(error, ...PASSING)) {
       await settle(receiptId, (error as Refusal).asResult());
-    }
+    } else if (error instanceof Refusal && !error.details.maybeDone) await note(waiting.tried);
     throw error;
   }
 }
 
 export async function settle(receiptId: string, result: Json, id?: string): Promise<Receipt> {
-  const receipt = await record(receiptId, result, id);
+  const isLate = result.status === "rejected" && (await held.get(receiptId))?.tried;
+  const receipt = await record(receiptId, isLate ? REJECTED_LATE : result, id);
   await held.put(receiptId, undefined);
   return receipt;
 }
