@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import shutil
 import socket
 import statistics
 import subprocess
@@ -15,6 +14,7 @@ from typing import NamedTuple
 import click
 
 from onward.core.wire import Access, NewLog, Sealed, token_hash
+from tests import programs
 
 ENTRY_BYTES = 4_096
 CONNECTIONS = 32
@@ -66,10 +66,8 @@ def megabytes(pid: int) -> float:
 
 def rate(url: str, script: Path, duration: int = 2) -> float:
     """Requests a second under wrk, whose Lua `script` makes them. Any failure spoils the run."""
-    if not shutil.which("wrk"):
-        raise click.ClickException("This topic needs wrk. Install it with your package manager.")
-    command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{duration}s", "--timeout=10s", "-s", script]
-    report = subprocess.check_output([*command, url], text=True)
+    options = ["-t1", f"-c{CONNECTIONS}", f"-d{duration}s", "--timeout=10s", "-s", str(script)]
+    report = subprocess.check_output([programs.find("wrk"), *options, url], text=True)
     found = re.search(r"Requests/sec:\s+([\d.]+)", report)
     if not found or "Non-2xx" in report or "Socket errors" in report:
         raise click.ClickException(f"Requests failed under load:\n{report}")

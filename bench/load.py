@@ -15,6 +15,7 @@ from onward.relay import rules
 from onward.relay.bulk import Rows
 from onward.relay.postgres import bulk as postgres_bulk
 from onward.relay.sqlite import bulk as sqlite_bulk
+from tests import programs
 
 # Seeded from the system, or a later round would repeat the requests of an earlier one.
 _PRELUDE = f"""
@@ -62,7 +63,8 @@ class Run:
 
     def __init__(self, url: str, script: Path, connections: int = CONNECTIONS) -> None:
         options = ["-t1", f"-c{connections}", "-d2h", "--timeout=30s", "-s", str(script)]
-        self._wrk = subprocess.Popen(["wrk", *options, url], stdout=subprocess.PIPE, text=True)
+        command = [programs.find("wrk"), *options, url]
+        self._wrk = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
 
     def __enter__(self) -> "Run":
         return self
