@@ -33,6 +33,11 @@ class _File(apsw.VFSFile):
         super().__init__("", name, flags)
         # Never closed: closing any descriptor of a file drops all of this process's locks on it.
         self._descriptor = os.open(name.filename(), os.O_RDONLY)
+        # Or SQLite would read a long value's pages past its own cache, through `xRead` each time.
+        self._characteristics = super().xDeviceCharacteristics() & ~apsw.SQLITE_IOCAP_SUBPAGE_READ
+
+    def xDeviceCharacteristics(self) -> int:
+        return self._characteristics
 
     def xRead(self, amount: int, offset: int) -> bytes:
         try:
