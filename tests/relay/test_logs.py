@@ -127,6 +127,19 @@ async def test_the_same_bytes_again_succeed_and_any_others_conflict(relay):
     assert (await relay.append(log, "edit", 3, Sealed(b"bare"))).length == 3
 
 
+async def test_large_parts_come_back_whole_and_conflict_by_their_last_byte(relay):
+    log, large = await create(relay), entry(700_000, 0, 600_000)
+    for _ in range(2):
+        assert (await relay.append(log, "edit", 2, large)).length == 2
+    assert [await relay.part(log, "view", 2, index) for index in range(3)] == large.parts
+    assert (await relay.read(log, "view", ALL)).entries[1].body == large.parts[0]
+    for index in 0, 2:
+        parts = list(large.parts)
+        parts[index] = parts[index][:-1] + bytes([parts[index][-1] ^ 1])
+        with refused("conflict"):
+            await relay.append(log, "edit", 2, Sealed(large.head, parts))
+
+
 async def test_of_racing_writers_on_two_relays_one_wins(relay, other):
     log, entries = new_id(), [entry(9, 9) for _ in range(32)]
     racers = list(zip([relay, other] * 16, entries, strict=True))

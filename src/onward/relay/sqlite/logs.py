@@ -2,21 +2,20 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator
-from typing import Any, cast
+from typing import Any
 
 from apsw import Connection
 
 from onward.core.refusal import Refusal
-from onward.core.wire import Access, LogInfo, NewLog, Page, Range, Sealed, Stored
+from onward.core.wire import MAX_PARTS, Access, LogInfo, NewLog, Page, Range, Sealed, Stored
 from onward.relay import checks, rules
 from onward.relay.rules import OWNER, VIEW, Log
+from onward.relay.sqlite.blobs import BODY, PART, SMALL_BYTES, Column
 from onward.relay.sqlite.watcher import announce
 from onward.relay.store import Timed
 
 SEQ_BITS = 20
 PART_BITS = 6
-# The most that a read may bring on the event loop.
-SMALL_BYTES = 256 * 1024
 _FIND = "SELECT number, access, ttl, expires_at, length, size, time FROM logs WHERE id = ?"
 # `instr` only saves loading an entry for a stranger; `Log.authorize` decides. Measuring a value
 # does not load it.
@@ -25,10 +24,11 @@ _FIND_WITH_LATEST = f"""
     FROM (SELECT 1) LEFT JOIN logs ON id = ?1
     LEFT JOIN entries ON key = (number << {SEQ_BITS}) + length AND instr(access, ?2)
         AND length(head) + iif(?3, ifnull(length(body), 0), 0) <= {SMALL_BYTES}"""
-_RANGE = (
-    "SELECT key - ?1, time, head, CASE WHEN key >= ?1 + ?4 THEN body END FROM entries "
-    "WHERE key BETWEEN ?1 + ?2 AND ?1 + ?3 ORDER BY key"
-)
+# A large body's key stands in its place.
+_RANGE = f"""
+    SELECT key - ?1, time, head,
+        CASE WHEN key < ?1 + ?4 THEN NULL WHEN length(body) > {SMALL_BYTES} THEN key ELSE body END
+    FROM entries WHERE key BETWEEN ?1 + ?2 AND ?1 + ?3 ORDER BY key"""
 _RANGE_BYTES = (
     "SELECT sum(length(head) + iif(key >= ?1 + ?4, ifnull(length(body), 0), 0)) FROM entries "
     "WHERE key BETWEEN ?1 + ?2 AND ?1 + ?3"
@@ -127,7 +127,10 @@ def _entries(db: Connection, number: int, first: int, last: int, bodies_from: in
         return []
     rows = db.execute(_RANGE, (number << SEQ_BITS, first, last, bodies_from))
     try:
-        return rules.fill_page(rows)
+        return rules.fill_page(
+            (seq, stamp, head, BODY.load(db, body) if isinstance(body, int) else body)
+            for seq, stamp, head, body in rows
+        )
     finally:
         rows.close(True)
 
@@ -138,17 +141,15 @@ def part(
     """Unless `large`, None stands for a part of over SMALL_BYTES."""
     with _snapshot(db):
         number, _ = _open(db, log_id, proof, VIEW, rules.clock())
-        table, column, key = "entries", "body", number << SEQ_BITS | seq
-        if index:
-            table, column, key = "parts", "data", key << PART_BITS | index
-        found = db.execute(
-            f"SELECT iif(? OR length({column}) <= {SMALL_BYTES}, {column}, NULL) FROM {table} "
-            f"WHERE key = ? AND length({column}) IS NOT NULL",
-            (large, key),
-        ).fetchall()
-    if not found:
-        raise rules.not_found()
-    return cast(bytes | None, found[0][0])
+        column, key = _place(number << SEQ_BITS | seq, index)
+        if (size := column.size(db, key)) is None:
+            raise rules.not_found()
+        return column.load(db, key) if large or size <= SMALL_BYTES else None
+
+
+def _place(key: int, index: int) -> tuple[Column, int]:
+    """Where a part of the entry with that key is."""
+    return (PART, key << PART_BITS | index) if index else (BODY, key)
 
 
 def reserve(db: Connection, log_id: str, proof: bytes) -> None:
@@ -233,26 +234,15 @@ def _refuse_tombstone(db: Connection, log_id: str) -> None:
 
 def _resent(db: Connection, number: int, log: Log, seq: int, entry: Sealed) -> LogInfo:
     key = number << SEQ_BITS | seq
-    body = entry.parts[0] if entry.parts else None
-    # By their lengths first, so that a small entry never loads a large one.
-    stamp = db.execute(
-        "SELECT time FROM entries WHERE key = ?1 AND head = ?2 "
-        "AND iif(length(body) IS length(?3), body IS ?3, 0)",
-        (key, entry.head, body),
-    ).get
-    others = entry.parts[1:]
-    if (
-        stamp is None
-        or _of_parts(db, key, "length(data)") != [len(each) for each in others]
-        or _of_parts(db, key, "data") != others
-    ):
+    stamp = db.execute("SELECT time FROM entries WHERE key = ? AND head = ?", (key, entry.head)).get
+    if stamp is None:
         raise log.conflict()
+    # The stored entry must not have one part more.
+    for index, data in enumerate([*entry.parts, None][:MAX_PARTS]):
+        column, at = _place(key, index)
+        if not column.holds(db, at, data):
+            raise log.conflict()
     return log.info(stamp)
-
-
-def _of_parts(db: Connection, key: int, column: str) -> list[Any]:
-    query = f"SELECT {column} FROM parts WHERE key >= ? AND key < ? ORDER BY key"
-    return [value for (value,) in db.execute(query, (key << PART_BITS, (key + 1) << PART_BITS))]
 
 
 def _insert_log(db: Connection, log_id: str, log: Log, replacing: int) -> int:
@@ -268,9 +258,9 @@ def _insert_log(db: Connection, log_id: str, log: Log, replacing: int) -> int:
 def _insert_entry(db: Connection, number: int, log: Log, entry: Sealed) -> None:
     key = number << SEQ_BITS | log.length
     body = entry.parts[0] if entry.parts else None
-    db.execute("INSERT INTO entries VALUES (?, ?, ?, ?)", (key, log.time, entry.head, body))
+    BODY.insert(db, key, log.time, entry.head, data=body)
     for index, data in enumerate(entry.parts[1:], 1):
-        db.execute("INSERT INTO parts VALUES (?, ?)", (key << PART_BITS | index, data))
+        PART.insert(db, key << PART_BITS | index, data=data)
 
 
 def _update(db: Connection, log_id: str, number: int, log: Log) -> None:
