@@ -136,3 +136,14 @@ async def test_a_long_first_sync_runs_apart_and_its_wait_holds_no_runner(relay, 
         runner.suspend()
         assert echo("task_claim", taskId=task_id)["taskId"] == task_id
         runner.resume()
+
+
+def test_refused_calls_leave_their_arguments_in_no_process(relay):
+    def refuse(times):
+        for _ in range(times):
+            assert call(relay.url, "stage_handoff", tasks=[[]] * 2_000_000)["reason"] == "too_large"
+        return [each.memory_info().rss for each in (relay.worker, *relay.worker.children())]
+
+    # The twenty bodies have 160 MB.
+    for before, after in zip(refuse(2), refuse(20), strict=True):
+        assert after - before < 80e6

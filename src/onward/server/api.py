@@ -18,10 +18,11 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from onward.core import wire
 from onward.relay import checks
 from onward.server import large
-from onward.server.budget import SMALL_BYTES
+from onward.server.budget import SMALL_BYTES, Budget
 from onward.server.web import (
     NO_STORE,
     bearer,
+    budget_in,
     json_response,
     read_body,
     read_json,
@@ -54,10 +55,10 @@ async def health(request: Request) -> Response:
     return json_response({"status": "ok", "service": "onward", "api": wire.API_VERSION})
 
 
-async def _entry_in(request: Request, decode: Callable[[bytes], Awaitable[T]]) -> T:
+async def _entry_in(request: Request, decode: Callable[[bytes, Budget], Awaitable[T]]) -> T:
     body = await read_body(request, ENTRY_BODY, _ENTRY_VALUES)
     try:
-        return await decode(body)
+        return await decode(body, budget_in(request.scope))
     except (ValueError, RecursionError) as error:
         raise unfit(error) from None
 

@@ -1,5 +1,6 @@
-"""The memory that one worker lets the bodies in flight take, requests and answers together."""
+"""The memory and time that one worker lets bodies in flight take, requests and answers together."""
 
+import asyncio
 from collections import Counter
 
 from onward.core.refusal import Refusal
@@ -17,6 +18,15 @@ class Budget:
     def __init__(self) -> None:
         self.used = 0
         self.by_caller: Counter[str] = Counter()
+        self._turns = asyncio.Lock()
+
+    async def turn(self) -> None:
+        """Awaited before each slice of a large body, and before a hosted call.
+
+        Small requests then wait for one of those at a time, however many are under way.
+        """
+        async with self._turns:
+            await asyncio.sleep(0)
 
 
 class Share:

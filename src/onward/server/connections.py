@@ -12,7 +12,7 @@ from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from onward.core.refusal import Refusal
 from onward.relay import checks
-from onward.server.budget import Share
+from onward.server.budget import SMALL_BYTES, Budget, Share
 from onward.server.web import STATUS
 
 TICK_SECONDS = 2.0
@@ -32,7 +32,9 @@ _LOOKS_AT_ONCE = 500
 class Connection(HttpToolsProtocol):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self._unsent = Share(self.app_state["budget"])
+        self._budget: Budget = self.app_state["budget"]
+        self._unsent = Share(self._budget)
+        self._resuming: asyncio.Task[None] | None = None
         self._header_bytes = 0
         self._moved = 0
         self._backlog = 0
@@ -54,6 +56,16 @@ class Connection(HttpToolsProtocol):
                 self._refuse(checks.too_large("A request's header", MAX_HEADER_BYTES))
             elif len(self.pipeline) > MAX_PIPELINED:
                 self.transport.abort()
+        # uvicorn drops the rest of a refused body as fast as it comes, megabytes at one go.
+        is_answered = self.cycle is not None and self.cycle.response_complete
+        if len(data) >= SMALL_BYTES and is_answered and not self.transport.is_closing():
+            self.flow.pause_reading()
+            self._resuming = self.loop.create_task(self._resume_in_turn())
+
+    async def _resume_in_turn(self) -> None:
+        await self._budget.turn()
+        if not self.transport.is_closing():
+            self.flow.resume_reading()
 
     def _in_headers(self) -> bool:
         return self.cycle is None or self.cycle.scope is not self.scope

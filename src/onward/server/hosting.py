@@ -25,7 +25,7 @@ from onward.server.fold_cache import FoldCache
 from onward.server.forwarding import Forwarding
 from onward.server.repeats import digest_of, once
 from onward.server.runners import Runners
-from onward.server.web import bearer, public_url, relay_for
+from onward.server.web import bearer, budget_in, public_url, relay_for
 from onward.tools import table
 from onward.tools.tool import Tool
 
@@ -89,7 +89,8 @@ async def call(request: Request, tool: Tool, arguments: jobs.Arguments, agent: s
             return await once(request.scope["state"]["service"], digest, hosted.result)
         return await hosted.result()
     except Refusal as refusal:
-        return refusal.as_result()
+        # Its frames hold the arguments, in a cycle that the collector would be slow to find.
+        return refusal.with_traceback(None).as_result()
 
 
 async def envelope_of(request: Request, body: bytes) -> bytes:
@@ -182,6 +183,7 @@ class _Hosted:
 
     async def _here(self) -> Json | None:
         if isinstance(self._arguments, dict):
+            await budget_in(self._request.scope).turn()
             with contextlib.suppress(effort.Stopped), effort.watched(self._relay.spend):
                 effort.spend(self._effort)
                 return await hosted_call.make(self._call, self._arguments, self._relay)

@@ -1,6 +1,5 @@
 """Entries of many megabytes, to and from JSON in slices, between which other requests go on."""
 
-import asyncio
 import binascii
 import io
 from collections.abc import Iterator
@@ -11,8 +10,8 @@ from msgspec.structs import replace
 from starlette.types import Receive, Scope, Send
 
 from onward.core import wire
-from onward.server.budget import SMALL_BYTES
-from onward.server.web import hold
+from onward.server.budget import SMALL_BYTES, Budget
+from onward.server.web import budget_in, hold
 
 # A multiple of 3 and of 4, as base64 needs in each direction.
 SLICE_BYTES = 192 * 1024
@@ -40,32 +39,33 @@ class _NewLog(Struct):
     ttl: int | None
 
 
-async def decode_entry(body: bytes) -> wire.Sealed:
+async def decode_entry(body: bytes, budget: Budget) -> wire.Sealed:
     if len(body) <= SLICE_BYTES:
         return msgspec.json.decode(body, type=wire.Sealed)
-    return await _sealed(msgspec.json.decode(body, type=_Entry))
+    return await _sealed(msgspec.json.decode(body, type=_Entry), budget)
 
 
-async def decode_new_log(body: bytes) -> wire.NewLog:
+async def decode_new_log(body: bytes, budget: Budget) -> wire.NewLog:
     if len(body) <= SLICE_BYTES:
         return msgspec.json.decode(body, type=wire.NewLog)
     new = msgspec.json.decode(body, type=_NewLog)
     if len(new.access) > SLICE_BYTES:
         raise ValueError("`access` is too long")
     access = msgspec.json.decode(new.access, type=wire.Access)
-    return wire.NewLog(access, await _sealed(new.entry), new.ttl)
+    return wire.NewLog(access, await _sealed(new.entry, budget), new.ttl)
 
 
-async def _sealed(entry: _Entry) -> wire.Sealed:
-    head, *parts = [await _from_base64(each) for each in (entry.head, *entry.parts)]
+async def _sealed(entry: _Entry, budget: Budget) -> wire.Sealed:
+    head, *parts = [await _from_base64(each, budget) for each in (entry.head, *entry.parts)]
     return wire.Sealed(head, parts, entry.time, entry.priority)
 
 
-async def _from_base64(string: Raw) -> bytes:
+async def _from_base64(string: Raw, budget: Budget) -> bytes:
     view = memoryview(string)
     if view[0] != ord('"'):
         raise ValueError("a head or a part is not a string")
-    data, left, at, end = io.BytesIO(), "", 1, len(view) - 1
+    left, at, end = "", 1, len(view) - 1
+    data = io.BytesIO(bytes(end // 4 * 3))
     while at < end:
         piece = bytes(view[at : min(at + SLICE_BYTES, end)])
         # An encoder may escape any letter, and a slice must not end within the escape.
@@ -78,7 +78,8 @@ async def _from_base64(string: Raw) -> bytes:
             raise ValueError("base64 goes on after its padding")
         data.write(binascii.a2b_base64(text[:whole], strict_mode=True))
         left = text[whole:]
-        await asyncio.sleep(0)
+        await budget.turn()
+    data.truncate()
     return data.getvalue()
 
 
@@ -115,7 +116,7 @@ class Answer:
             if len(ready) >= SLICE_BYTES:
                 await send({"type": "http.response.body", "body": bytes(ready), "more_body": True})
                 ready.clear()
-                await asyncio.sleep(0)
+                await budget_in(scope).turn()
         await send({"type": "http.response.body", "body": bytes(ready)})
 
     def _slices(self) -> Iterator[bytes | memoryview]:

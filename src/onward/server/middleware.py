@@ -51,6 +51,8 @@ def in_front_of(router: Router, config: Config, meter: Meter) -> ASGIApp:
             await (api.shortcut(scope, base_path) or router.app)(scope, receive, sending)
         except Exception as error:
             failures.note(error, labels.get(id(scope.get("route")), UNMATCHED))
+            # Its frames may hold a large body, in a cycle that the collector is slow to find.
+            error.__traceback__ = None
             if not status:
                 await _answer_to(error)(scope, receive, sending)
         finally:

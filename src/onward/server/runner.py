@@ -36,7 +36,8 @@ def _do_next(worker: _Worker) -> None:
     try:
         outcome = asyncio.run(job(worker, *arguments))
     except Refusal as refusal:
-        outcome = refusal
+        # Its frames hold the arguments, in a cycle that the collector would be slow to find.
+        outcome = refusal.with_traceback(None)
     except (EOFError, BrokenPipeError):
         raise
     except Exception as error:

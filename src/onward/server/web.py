@@ -11,7 +11,7 @@ from starlette.types import Scope
 from onward.core.refusal import Refusal
 from onward.relay import checks
 from onward.relay.metered import Metered
-from onward.server.budget import SMALL_BYTES, Share
+from onward.server.budget import SMALL_BYTES, Budget, Share
 from onward.server.config import Config
 
 T = TypeVar("T")
@@ -67,10 +67,15 @@ def token_in(scope: Scope) -> str:
     return ""
 
 
+def budget_in(scope: Scope) -> Budget:
+    budget: Budget = scope["state"]["budget"]
+    return budget
+
+
 def hold(scope: Scope, size: int, large: bool) -> None:
     """Take room for a body until the request ends, or refuse the request."""
     if "share" not in scope:
-        scope["share"] = Share(scope["state"]["budget"])
+        scope["share"] = Share(budget_in(scope))
     scope["share"].take(size, relay_in(scope, "").network if large else "")
 
 
@@ -83,7 +88,8 @@ async def read_body(request: Request, limit: int, most_commas: int | None = None
     if held > limit:
         raise checks.too_large("This request", limit)
     hold(request.scope, held, large=held > SMALL_BYTES)
-    body, commas = io.BytesIO(), 0
+    # With room for all of it, or growing would copy what has come so far.
+    body, commas = io.BytesIO(bytes(held)), 0
     try:
         async for chunk in request.stream():
             size = body.tell() + len(chunk)
@@ -97,8 +103,11 @@ async def read_body(request: Request, limit: int, most_commas: int | None = None
                 if commas > most_commas:
                     raise checks.too_large("This request", most_commas, "values")
             body.write(chunk)
+            if size > SMALL_BYTES:
+                await budget_in(request.scope).turn()
     except ClientDisconnect:
         raise checks.invalid("The request was cut short") from None
+    body.truncate()
     return body.getvalue()
 
 
