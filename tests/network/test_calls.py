@@ -7,7 +7,10 @@ import ssl
 import pytest
 import trustme
 
+from onward.actions import gate
+from onward.actions.handoffs import Create
 from onward.client import http
+from onward.client.device import Device
 from onward.client.http import HttpRelay
 from onward.client.waiting import calls_within
 from onward.core import retries
@@ -69,6 +72,34 @@ async def test_what_a_proxy_turns_away_is_sent_again_even_a_code(relay, gateway,
     slot = await relay.put_slot(NewSlot("code", "Once", 60))
     gateway.script = [answer(status, Retry_After=0), answer(status, Retry_After="soon")]
     assert (await relay.take_slot(slot.code)).text == "Once"
+
+
+@pytest.mark.parametrize(
+    ("status", "said", "reason"),
+    [(408, b'"too_slow"', "unreachable"), (503, b'"unavailable","retryAfter":0', "unavailable")],
+)
+async def test_what_the_relay_turns_away_was_surely_not_done(relay, gateway, status, said, reason):
+    slot = await relay.put_slot(NewSlot("code", "Once", 60))
+    gateway.script = [turned_away := answer(status, b'{"message":"No","reason":%b}' % said)]
+    assert (await relay.take_slot(slot.code)).text == "Once"
+    gateway.usual = turned_away
+    with refused(reason) as caught:
+        await create(relay)
+    assert "maybeDone" not in caught.value.details
+
+
+async def test_a_write_that_is_approved_behind_a_sign_in_page_stays_held(tmp_path, gateway):
+    async with contextlib.aclosing(Device.open("human", home=tmp_path, relay=gateway.url)) as it:
+        held = await gate.submit(it, Create(state={"objective": "Ship"}), hold=True)
+        gateway.usual = answer(200)
+        with refused("not_a_relay"):
+            await gate.decide(it, held["receiptId"], "approve")
+        gateway.usual = answer(502)
+        with refused("unreachable"):
+            await gate.decide(it, held["receiptId"], "approve")
+        gateway.usual = answer(413)
+        result = await gate.decide(it, held["receiptId"], "approve")
+        assert (result["reason"], result["maybeDone"]) == ("too_large", True)
 
 
 @pytest.mark.parametrize("asked", [3600, HOUR_LATER])

@@ -196,11 +196,13 @@ def test_a_receipt_does_not_say_pending_while_the_approved_write_is_under_way(ta
 def test_a_receipt_admits_that_an_approved_write_with_no_reply_may_be_done(tab, server):
     created(tab, server)
     tab.call("handback_settings", requireApproval=True)
-    tab.call("stage_handoff", objective="Another")
+    tab.call("stage_handoff", objective="Another", requestId="once")
     tab.network.lose(times=None)
     tab.click("Approve")
     tab.sees("It may have been done all the same")
     assert "may be done" in tab.call("get_handoff_receipt")["message"]
+    again = tab.call("stage_handoff", objective="Another", requestId="once")
+    assert "may be done" in again["message"]
     tab.click("Reject")
     expect(tab.button("Reject")).to_have_count(0)
     receipt = tab.call("get_handoff_receipt")

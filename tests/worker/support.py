@@ -73,16 +73,17 @@ class Owner:
         """The outcome of one task, if there was one."""
         return "".join(each["outcome"] for each in self(*self._words(flags), "--once")["tasks"])
 
-    def start(self, *flags):
-        return self.spawn(*self._words(flags))
+    def start(self, *flags, **options):
+        return self.spawn(*self._words(flags), **options)
 
-    def spawn(self, *words):
+    def spawn(self, *words, **options):
         process = subprocess.Popen(
             [*ONWARD, *words, "--json"],
             env=self.home.env | {"TEST_NO_FORK": "1"},
             cwd=self.repo.folder,
             stdout=subprocess.PIPE,
             text=True,
+            **options,
         )
         self.team.exits.enter_context(process)
         self.team.exits.callback(process.terminate)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 
 import psutil
 import pytest
@@ -196,6 +197,21 @@ def test_the_result_outlasts_a_relay_that_is_away(team):
     team.server.start()
     assert outcomes(worker) == ["returned"]
     assert team.ada("task", "apply", task_id, "--yes")["files"] == ["add b.txt"]
+
+
+def test_an_idle_worker_outlasts_a_relay_that_is_away(team):
+    ada = team.ada
+    first = ada.ask()
+    team.bo.plays(DONE, DONE)
+    worker = team.bo.start(stderr=subprocess.PIPE)
+    until(lambda: ada.task(first)["state"] == "returned")
+    team.server.stop(kill=True)
+    assert any("cannot be reached" in line for line in worker.stderr)
+    team.server.start()
+    second = ada.ask(text="Another")
+    until(lambda: ada.task(second)["state"] == "returned")
+    worker.terminate()
+    assert outcomes(worker) == ["returned"] * 2
 
 
 def test_a_revoked_handoff_declines_its_task_and_the_worker_goes_on(team):

@@ -60,6 +60,16 @@ Deno.test("what a proxy turns away is sent again, even a code", () =>
     assert.equal(asked.length, 3);
   }));
 
+Deno.test("what the relay turns away is sent again, even a code", () => {
+  const refusal = (status: number, fields: object) => () =>
+    Response.json({ status: "refused", message: "", ...fields }, { status });
+  const full = refusal(503, { reason: "unavailable", retryAfter: 0 });
+  return served([refusal(408, { reason: "too_slow" }), full, empty], async (relay, asked) => {
+    await relay.json("POST", "slots/take", { body: {}, once: true });
+    assert.equal(asked.length, 3);
+  });
+});
+
 Deno.test("a proxy's answer is named as one, and a long Retry-After is not waited for", async () => {
   const [date, then] = ["Mon, 01 Jan 2024 00:00:00 GMT", "Mon, 01 Jan 2024 01:00:00 GMT"];
   for (const asked of ["3600", then]) {

@@ -16,20 +16,19 @@ from onward import actions
 from onward.actions import receipts
 from onward.actions.action import Action, Immediate, Plan, Since
 from onward.client.device import Device
-from onward.core import effort, scrubbing, secrets
+from onward.core import effort, retries, scrubbing, secrets
 from onward.core.entry import Origin, newer_format
 from onward.core.merge import Answers
 from onward.core.refusal import Refusal, maybe_done
 from onward.core.state import Json
 from onward.core.text import check_amount
-from onward.core.wire import OUTAGES
 
 Verdict = Literal["approve", "reject"]
 
 MAX_HELD = 200
 
 # An approved write that fails for one of these can succeed later, so it stays held.
-_PASSING = (*OUTAGES, "rate_limited", "unauthorized", "busy", "keyring_error")
+_PASSING = (*retries.PASSING, "unauthorized", "invalid_environment", "keyring_error")
 # A search of more text than this runs in a thread, so that a server goes on answering.
 _SEARCHED_AT_ONCE = 16_384
 # A search of more than this takes longer than asking first whether the write would be refused.
@@ -153,7 +152,8 @@ async def decide(device: Device, receipt_id: str, verdict: Verdict, answers: Ans
             if waiting.planned and not unsure:
                 device.keyring.amend("held", receipt_id, waiting)
             raise
-        result = refusal.as_result()
+        earlier = "An earlier try may have done it all the same, so check that."
+        result = (maybe_done(refusal, earlier) if waiting.tried else refusal).as_result()
     return receipts.settle(device.keyring, waiting.nonce, result)
 
 

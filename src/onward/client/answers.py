@@ -21,7 +21,7 @@ class Unsent(Refusal):
 
 
 class TurnedAway(Refusal):
-    """A proxy passed nothing on, and may do so later."""
+    """The relay or its proxy did nothing with the request, and may take it later."""
 
 
 class _Refused(msgspec.Struct, rename="camel", omit_defaults=True):
@@ -58,7 +58,10 @@ def check(url: str, response: httpx2.Response, body: bytes) -> None:
     except (ValueError, RecursionError):
         raise _from_proxy(url, response) from None
     reason, message = excerpt(refused.pop("reason"), 40), excerpt(refused.pop("message"), 400)
-    raise Refusal(reason, message, **refused)
+    if reason == "too_slow":
+        raise TurnedAway("unreachable", message)
+    had_no_room = reason == "unavailable" and "retryAfter" in refused
+    raise (TurnedAway if had_no_room else Refusal)(reason, message, **refused)
 
 
 def no_relay(url: str, detail: str = "") -> Refusal:

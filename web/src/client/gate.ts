@@ -4,7 +4,7 @@ import { MAX_HELD } from "spec/constants/page.ts";
 import { type Bytes, random, sha256Hex } from "../core/bytes.ts";
 import type { Actor } from "../core/entry.ts";
 import type { Answers } from "../core/merge.ts";
-import { Refusal, refused } from "../core/refusal.ts";
+import { maybeDone, Refusal, refused } from "../core/refusal.ts";
 import { type Json, withoutSpaceKeys } from "../core/text.ts";
 import { actorFor, type Author, readSettings } from "./device.ts";
 import { forgetKeys } from "./keyring.ts";
@@ -103,7 +103,8 @@ export async function submit(write: Write): Promise<Receipt> {
     const earlier = await attempts.update(digest, (old) => old ?? attempt);
     const found = await receiptOf(earlier.nonce);
     const { status } = found?.result ?? {};
-    if (status === "pending" || (found && write.requestId && status !== "refused")) return found!;
+    if (status === "pending") return await currentReceipt(found!.receiptId) ?? found!;
+    if (found && write.requestId && status !== "refused") return found;
     if (found || typeof earlier.nonce === "string") await attempts.put(digest, attempt);
     else nonce = earlier.nonce;
   }
@@ -203,7 +204,7 @@ async function decided(receiptId: string, verdict: string, answers: Answers) {
     return await settle(receiptId, result, id);
   } catch (error) {
     if (error instanceof Refusal && !refused(error, ...PASSING)) {
-      await settle(receiptId, (error as Refusal).asResult());
+      await settle(receiptId, ((waiting.tried ? maybeDone(error) : error) as Refusal).asResult());
     } else if (error instanceof Refusal && !error.details.maybeDone) await note(waiting.tried);
     throw error;
   }

@@ -165,8 +165,10 @@ export class Relay {
       throw this.#unreachable(NO_RELAY);
     }
     const { status, reason, message, ...details } = parsed(bytes) ?? {};
-    if (status === "refused") throw new Refusal(String(reason), String(message), details);
-    throw this.#fromProxy(response);
+    if (status !== "refused") throw this.#fromProxy(response);
+    if (reason === "too_slow") throw new TurnedAway("unreachable", String(message));
+    const hadNoRoom = reason === "unavailable" && "retryAfter" in details;
+    throw new (hadNoRoom ? TurnedAway : Refusal)(String(reason), String(message), details);
   }
 
   #fromProxy({ status, headers }: Response): Refusal {
