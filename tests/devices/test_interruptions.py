@@ -1,13 +1,15 @@
 """An exchange that is cut short loses nothing, and the next one carries on."""
 
 import asyncio
+import contextlib
 
 import pytest
 
 from onward.actions.sync import exchange, parcels
+from onward.checkout import remote
 from onward.client.device import Device
 from onward.relay.service import Service
-from tests.devices.conftest import by_relay
+from tests.devices.conftest import by_git, by_relay
 from tests.devices.support import pair
 from tests.support import Server
 
@@ -86,3 +88,17 @@ def test_a_relays_allowance_holds_up_neither_a_removal_nor_what_fits(machine, tm
     with allowing(5):
         assert desk.sync()["sent"] == sorted(notes[:2])
         assert third.listed().keys() == set(notes)
+
+
+@by_git
+def test_a_remote_that_never_answers_is_given_up(two, monkeypatch):
+    desk, _ = two
+    desk.repo.git("config", "remote.origin.uploadpack", "sleep 600 #")
+    monkeypatch.setattr(remote, "CALL_SECONDS", 0.2)
+
+    async def run():
+        async with contextlib.aclosing(Device.open("cli", home=desk.folder)) as device:
+            return await exchange.exchange(device)
+
+    [why] = asyncio.run(run()).failed.values()
+    assert why.reason == "timeout" and "git ls-remote did not end" in why.message

@@ -43,6 +43,8 @@ _NO_PROMPTS = {
     "SSH_ASKPASS_REQUIRE": "never",
     "GCM_INTERACTIVE": "never",
 }
+# git has no deadline of its own, and would hold the sync's lock on a dead connection for ever.
+CALL_SECONDS = 1_800
 _REFS_AT_ONCE = 100  # which fits a command line on Windows
 _NOBODY = "- <-> 0 +0000"
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")
@@ -129,7 +131,12 @@ class Remote:
             variables |= {name: os.environ[name]} if name in os.environ else {}
         variables |= {name: value for name, (_, value) in zip(names, self._address, strict=True)}
         variables |= {} if self.may_prompt else _NO_PROMPTS
-        done = await _finished(command, self.git.root, variables, feed, not self.may_prompt)
+        try:
+            async with asyncio.timeout(CALL_SECONDS):
+                done = await _finished(command, self.git.root, variables, feed, not self.may_prompt)
+        except TimeoutError:
+            late = f"git {arguments[0]} did not end in {CALL_SECONDS // 60} minutes."
+            raise Refusal("timeout", f"{late} Check your connection, then try again.") from None
         if done.returncode:
             said = excerpt(_CREDENTIALS.sub("", done.stderr.decode(errors="replace")), 300)
             raise Refusal(
