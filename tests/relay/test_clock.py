@@ -61,3 +61,12 @@ async def test_no_writer_stays_locked_out(node, on_sqlite, clock):
     clock.ahead = 0
     assert (await relay.append(log, "edit", 3, entry())).length == 3
     assert await relay.store.spend(last_call) is None
+
+
+async def test_an_entry_from_a_clock_that_is_behind_ends_no_log_early(node, on_sqlite, clock):
+    relay = await node(on_sqlite)
+    log = await create(relay, ttl=DAY)
+    clock.ahead = -3 * DAY
+    await relay.append(log, "edit", 2, entry())
+    clock.ahead = 0
+    assert (await relay.read(log, "view", ALL)).length == 2

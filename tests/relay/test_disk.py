@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from onward.core.wire import Range
-from onward.relay.sqlite import cached, logs
+from onward.relay.sqlite import cached, logs, writer
 from tests.refusals import refused
 from tests.relay.support import ALL, create, entry, new_id
 
@@ -18,9 +18,9 @@ LATEST = Range(bodies="last")
 
 async def filled(node, database):
     """A server, and its logs' entries by id. None of them is in the write-ahead log."""
-    writer = await node(database)
+    relay = await node(database)
     sealed = [entry(size, size) for size in [4_000] * 20 + [400_000]]
-    stored = {await create(writer, each): each for each in sealed}
+    stored = {await create(relay, each): each for each in sealed}
     database.sql("PRAGMA wal_checkpoint(TRUNCATE)")
     return await node(database, shared=True), stored
 
@@ -38,6 +38,34 @@ async def test_what_the_system_has_dropped_is_read_all_the_same(node, on_sqlite)
         assert await relay.part(log, "view", 1, 1) == sealed.parts[1]
     with refused("not_found"):
         await relay.read(new_id(), "view", LATEST)
+
+
+@pytest.mark.parametrize("size", [30_000, 250_000, 400_000])
+async def test_a_part_is_read_when_only_its_start_is_in_memory(node, on_sqlite, monkeypatch, size):
+    sealed, read_cached = entry(size, size), cached._read_cached
+    log = await create(await node(on_sqlite), sealed)
+
+    def without_their_middles(*arguments):
+        data = read_cached(*arguments)
+        if any(each[at : at + 16] in data for each in sealed.parts for at in (20_000, 20_016)):
+            raise cached.NotCached
+        return data
+
+    monkeypatch.setattr(cached, "_read_cached", without_their_middles)
+    relay = await node(on_sqlite, shared=True)
+    assert [await relay.part(log, "view", 1, index) for index in (0, 1)] == sealed.parts
+    assert (await relay.read(log, "view", ALL)).entries[0].body == sealed.parts[0]
+
+
+async def test_an_entry_that_was_read_is_not_read_from_the_file_again(node, on_sqlite, monkeypatch):
+    relay, stored = await filled(node, on_sqlite)
+    log, reads, read_cached = next(iter(stored)), [], cached._read_cached
+    monkeypatch.setattr(cached, "_read_cached", lambda *it: reads.append(it) or read_cached(*it))
+    await relay.read(log, "view", LATEST)
+    assert reads
+    reads.clear()
+    await relay.read(log, "view", LATEST)
+    assert not reads
 
 
 async def test_a_read_that_waits_for_the_disk_holds_up_no_other(node, on_sqlite, monkeypatch):
@@ -79,3 +107,14 @@ async def test_where_nothing_tells_every_read_takes_a_thread(node, on_sqlite, mo
     relay, stored = await filled(node, on_sqlite)
     for log, sealed in stored.items():
         assert (await relay.read(log, "view", LATEST)).entries[0].body == sealed.parts[0]
+
+
+async def test_writes_that_outlast_their_time_on_the_loop_go_on_in_order(
+    node, on_sqlite, monkeypatch
+):
+    relay, commits, commit = await node(on_sqlite), [], writer._commit
+    log = await create(relay)
+    monkeypatch.setattr(writer, "_ON_LOOP_SECONDS", 0)
+    monkeypatch.setattr(writer, "_commit", lambda db: commits.append(commit(db)))
+    infos = await asyncio.gather(*(relay.append(log, "edit", n, entry()) for n in range(2, 7)))
+    assert ([each.length for each in infos], len(commits)) == ([2, 3, 4, 5, 6], 5)

@@ -12,6 +12,7 @@ import uvicorn
 
 from onward.core.wire import MAX_ENTRY_BYTES, NewLog, Page
 from onward.relay.service import Service
+from onward.relay.sqlite import blobs
 from onward.server import budget, connections
 from onward.server.api import ENTRY_BODY
 from onward.server.app import create_app, routes
@@ -58,6 +59,7 @@ class Worker:
     async def connect(self, data=b""):
         client = socket.socket()
         client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 65_536)
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         client.connect(("127.0.0.1", self.port))
         reader, writer = await asyncio.open_connection(sock=client)
         self.writers.append(writer)
@@ -181,8 +183,67 @@ async def test_uploads_share_one_budget_which_leaves_room_for_small_ones(worker)
     await until(lambda: not worker.budget.used)
 
 
+async def test_small_bodies_leave_room_for_other_callers(worker, monkeypatch):
+    monkeypatch.setattr(budget, "CALLER_BYTES", 2 * budget.SMALL_BYTES)
+    for _ in range(2):
+        await worker.connect(head("PUT", new_id(), budget.SMALL_BYTES))
+    await worker.settle()
+    small = msgspec.json.encode(NewLog(ACCESS, entry(), DAY))
+    for caller, status in ("192.0.2.1", 503), ("192.0.2.2", 200):
+        reader, _ = await worker.connect(head("PUT", new_id(), len(small), caller) + small)
+        assert (await answer(reader))[0] == status
+
+
+async def test_a_refused_body_is_dropped_for_as_long_as_it_keeps_coming(worker):
+    body = bytes(ENTRY_BODY + 1)
+    reader, writer = await worker.connect(head("PUT", new_id(), len(body)))
+    assert await reason(reader) == (413, "too_large")
+    for _ in range(3):
+        writer.write(body[:STEP_BYTES])
+        await worker.pass_time(STALL_SECONDS - 2 * TICK_SECONDS)
+    writer.write(body[3 * STEP_BYTES :] + HEALTH)
+    assert (await answer(reader))[0] == 200
+
+
+async def test_large_bodies_wait_for_their_turn_and_small_requests_do_not(worker):
+    log, large = await create(worker.service, entry(4 << 20)), entry(4 << 20)
+    body = msgspec.json.encode(NewLog(ACCESS, large, DAY))
+    async with worker.budget._turns:
+        refused, dropped = await worker.connect(head("PUT", new_id(), ENTRY_BODY + 1))
+        await answer(refused)
+        dropped.write(bytes(ENTRY_BODY + 1) + HEALTH)
+        upload, _ = await worker.connect(head("PUT", new_id(), len(body)) + body)
+        download, _ = await worker.connect(head("GET", f"{log}/entries/1/parts/0"))
+        answers = [asyncio.create_task(answer(each)) for each in (refused, upload, download)]
+        for _ in range(200):
+            await worker.settle()
+        assert not any(each.done() for each in answers)
+    assert [status for status, _ in await asyncio.gather(*answers)] == [200] * 3
+
+
+async def test_large_reads_queue_by_caller_and_end_with_theirs(worker, monkeypatch):
+    logs = [await create(worker.service, entry(400_000)) for _ in range(2)]
+    loaded, usual = [], blobs.Column.load
+    monkeypatch.setattr(blobs.Column, "load", lambda *it: loaded.append(it[2]) or usual(*it))
+    monkeypatch.setattr(worker.service.store._reader, "_large", disk := asyncio.Lock())
+
+    async def ask(log, caller):
+        connection = await worker.connect(head("GET", f"{log}/entries/1/parts/0", caller=caller))
+        await worker.settle()
+        return connection
+
+    async with disk:
+        first, *leaving, last = [await ask(logs[0], "192.0.2.1") for _ in range(5)]
+        other = await ask(logs[1], "192.0.2.2")
+        for _, writer in leaving:
+            writer.close()
+        await worker.settle()
+    assert [(await answer(reader))[0] for reader, _ in (first, other, last)] == [200] * 3
+    assert len(loaded) == 3 and loaded[0] == loaded[2] != loaded[1]
+
+
 async def test_a_body_of_no_declared_length_is_counted_as_it_comes(worker, monkeypatch):
-    monkeypatch.setattr(budget, "CALLER_BYTES", 200_000)
+    monkeypatch.setattr(budget, "CALLER_LARGE_BYTES", 200_000)
     start = head("PUT", new_id()).replace(b"Content-Length: 0", b"Transfer-Encoding: chunked")
     reader, _ = await worker.connect(start + b"10000\r\n%b\r\n" % (b" " * 0x10000) * 8)
     assert await reason(reader) == (503, "unavailable")

@@ -1,6 +1,7 @@
 """The relay as one caller may use it: every call is charged against the operator's limits."""
 
 import contextlib
+import functools
 import ipaddress
 import math
 from collections.abc import AsyncIterator, Iterable
@@ -45,7 +46,7 @@ class Metered:
     @property
     def network(self) -> str:
         """The same for all the addresses of one subscriber."""
-        return _by_address(self._address, self._limits)[0]
+        return _network_of(self._address)
 
     async def create(self, log_id: str, new: NewLog) -> LogInfo:
         if not (self._policy.counts_creates or self._policy.create_tokens):
@@ -189,7 +190,8 @@ class Metered:
         if self._has_token():
             caller, factor = f"token {self._token}", self._limits.token_factor
         else:
-            caller, factor = _by_address(self._address, self._limits)
+            address = _parsed(self._address)
+            caller, factor = self.network, self._limits.factor(address) if address else 1
         return self._service.secret.hash("counter", f"{caller} {name}"), factor
 
     def _own(self, link: str = "", /, **amounts: int) -> dict[Charge, str]:
@@ -225,15 +227,18 @@ class Metered:
                 await self._service.store.refund(list(charges))
 
 
-def _by_address(text: str, limits: Limits) -> tuple[str, int]:
+@functools.lru_cache(4_096)
+def _parsed(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
         address = ipaddress.ip_address(text)
     except ValueError:
-        return "unknown", 1
-    if isinstance(address, ipaddress.IPv6Address):
-        address = address.ipv4_mapped or address
-    # All of an IPv4 address, and the /64 of an IPv6 one, which is what one subscriber gets.
-    return address.packed[:8].hex(), limits.factor(address)
+        return None
+    return (address.ipv4_mapped or address) if address.version == 6 else address
+
+
+def _network_of(text: str) -> str:
+    """All of an IPv4 address, and the /64 of an IPv6 one, which is what one subscriber gets."""
+    return address.packed[:8].hex() if (address := _parsed(text)) else "unknown"
 
 
 def _limited(what: str, exceeded: Exceeded) -> Refusal:

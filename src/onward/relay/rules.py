@@ -133,7 +133,9 @@ class Log(Struct, gc=False):
         if entry.time is not None:
             stamp = min(stamp, entry.time)
         self.length, self.size, self.time = seq, size, max(self.floor(now), stamp)
-        self.expires_at = expiry(self.ttl, now)
+        # A clock that is behind must not end a log early.
+        renewed = expiry(self.ttl, now)
+        self.expires_at = renewed and max(renewed, self.expires_at or 0)
 
     def clip(self, span: Range) -> tuple[int, int, int]:
         """The first and last entry that a page may hold, and the first that brings its body."""

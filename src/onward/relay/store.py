@@ -6,8 +6,9 @@ database that cannot be used raises `unavailable()`.
 """
 
 import asyncio
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, nullcontext
+from contextvars import ContextVar
 from typing import NamedTuple, Protocol
 
 from onward.core.refusal import Refusal
@@ -17,6 +18,11 @@ SWEEP_ROWS = 25
 SWEEP_BYTES = 4 * 1024 * 1024
 
 Timed = tuple[int, int, Sealed]  # seq, time, entry
+
+# Where large reads take turns, each waits inside this, by which a server keeps the turns fair.
+around_large_read: ContextVar[Callable[[], AbstractAsyncContextManager[None]]] = ContextVar(
+    "around_large_read", default=nullcontext
+)
 
 
 class Slot(NamedTuple):

@@ -2,13 +2,15 @@
 
 import asyncio
 from collections import Counter
+from weakref import WeakValueDictionary
 
 from onward.core.refusal import Refusal
 
 MAX_BYTES = 128 * 1024 * 1024
-# Large bodies leave room for small ones, and no caller's take all that large ones may.
+# Large bodies leave room for small ones, and each caller leaves room for another's largest.
 LARGE_BYTES = 112 * 1024 * 1024
-CALLER_BYTES = 72 * 1024 * 1024
+CALLER_BYTES = 76 * 1024 * 1024
+CALLER_LARGE_BYTES = 72 * 1024 * 1024
 SMALL_BYTES = 64 * 1024
 
 _RETRY_SECONDS = 2
@@ -19,6 +21,10 @@ class Budget:
         self.used = 0
         self.by_caller: Counter[str] = Counter()
         self._turns = asyncio.Lock()
+        self._queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    def queue_of(self, caller: str) -> asyncio.Lock:
+        return self._queues.setdefault(caller, asyncio.Lock())
 
     async def turn(self) -> None:
         """Awaited before each slice of a large body, and before a hosted call.
@@ -32,34 +38,30 @@ class Budget:
 class Share:
     """What one request or connection holds of the budget."""
 
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: Budget, caller: str) -> None:
         self._budget = budget
+        self._caller = caller
         self._size = 0
-        self._caller = ""
-        self._callers_size = 0
 
-    def take(self, size: int, caller: str = "") -> None:
-        """Refuses if there is no room. Only a large body is counted against its `caller`."""
+    def take(self, size: int, large: bool) -> None:
+        """Refuses if there is no room."""
         budget = self._budget
-        if caller:
-            if budget.used + size > LARGE_BYTES or budget.by_caller[caller] + size > CALLER_BYTES:
-                raise _no_room()
-            budget.by_caller[caller] += size
-            self._caller = caller
-            self._callers_size += size
-        elif budget.used + size > MAX_BYTES:
+        room, callers_room = (
+            (LARGE_BYTES, CALLER_LARGE_BYTES) if large else (MAX_BYTES, CALLER_BYTES)
+        )
+        if budget.used + size > room or budget.by_caller[self._caller] + size > callers_room:
             raise _no_room()
         budget.used += size
+        budget.by_caller[self._caller] += size
         self._size += size
 
     def release(self) -> None:
         budget = self._budget
         budget.used -= self._size
-        if self._callers_size:
-            budget.by_caller[self._caller] -= self._callers_size
-            if not budget.by_caller[self._caller]:
-                del budget.by_caller[self._caller]
-        self._size = self._callers_size = 0
+        budget.by_caller[self._caller] -= self._size
+        if not budget.by_caller[self._caller]:
+            del budget.by_caller[self._caller]
+        self._size = 0
 
 
 def _no_room() -> Refusal:

@@ -13,7 +13,7 @@ from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 from onward.core.refusal import Refusal
 from onward.relay import checks
 from onward.server.budget import SMALL_BYTES, Budget, Share
-from onward.server.web import STATUS
+from onward.server.web import STATUS, share_for
 
 TICK_SECONDS = 2.0
 # Headers must come whole in this time, and a body must move by STEP_BYTES in it.
@@ -33,7 +33,7 @@ class Connection(HttpToolsProtocol):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self._budget: Budget = self.app_state["budget"]
-        self._unsent = Share(self._budget)
+        self._unsent: Share | None = None
         self._resuming: asyncio.Task[None] | None = None
         self._header_bytes = 0
         self._moved = 0
@@ -72,18 +72,23 @@ class Connection(HttpToolsProtocol):
 
     def pause_writing(self) -> None:
         super().pause_writing()
+        # By the request, since a proxy's connection carries many callers'.
+        scope: Any = self.cycle and self.cycle.scope
+        self._unsent = share_for(scope) if scope else Share(self._budget, "")
         try:
-            self._unsent.take(self.transport.get_write_buffer_size())
+            self._unsent.take(self.transport.get_write_buffer_size(), large=False)
         except Refusal:
             self.transport.abort()
 
     def resume_writing(self) -> None:
-        self._unsent.release()
+        if self._unsent:
+            self._unsent.release()
         self._moved += STEP_BYTES
         super().resume_writing()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._unsent.release()
+        if self._unsent:
+            self._unsent.release()
         super().connection_lost(exc)
 
     def look(self) -> None:
@@ -118,7 +123,10 @@ class Connection(HttpToolsProtocol):
             return "reading", cycle
         if cycle is None or cycle.response_complete:
             # With its timer running, the connection is idle between two requests.
-            return None if self.timeout_keep_alive_task else ("headers", cycle)
+            if self.timeout_keep_alive_task:
+                return None
+            # A caller may read an early refusal only once it has sent all of its body.
+            return "headers" if self._in_headers() else "body", cycle
         if cycle.more_body and not self.flow.read_paused:
             return "body", cycle
         return None

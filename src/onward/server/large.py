@@ -1,17 +1,20 @@
 """Entries of many megabytes, to and from JSON in slices, between which other requests go on."""
 
 import binascii
+import contextlib
 import io
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 
 import msgspec
 from msgspec import Raw, Struct
 from msgspec.structs import replace
+from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from onward.core import wire
+from onward.core.refusal import Refusal
 from onward.server.budget import SMALL_BYTES, Budget
-from onward.server.web import budget_in, hold
+from onward.server.web import budget_in, hold, relay_for
 
 # A multiple of 3 and of 4, as base64 needs in each direction.
 SLICE_BYTES = 192 * 1024
@@ -93,6 +96,16 @@ def pieces_of(page: wire.Page) -> list[bytes | Base64]:
             pieces += [b'","body":"', Base64(entry.body)]
         pieces.append(b'"}')
     return [*pieces, b"]}"]
+
+
+@contextlib.asynccontextmanager
+async def callers_turn(scope: Scope, receive: Receive) -> AsyncIterator[None]:
+    """One caller's large reads queue behind each other, and none is made for a caller who left."""
+    request = Request(scope, receive)
+    async with budget_in(scope).queue_of(relay_for(request).network):
+        if request.method == "GET" and await request.is_disconnected():
+            raise Refusal("cancelled", "The caller left, so nothing was read. Ask again.")
+        yield
 
 
 class Answer:

@@ -5,6 +5,7 @@ This takes the place of Starlette's two error middlewares, which pays for the co
 
 import logging
 from collections.abc import Awaitable
+from functools import partial
 from time import perf_counter
 
 from starlette.exceptions import HTTPException
@@ -13,7 +14,8 @@ from starlette.routing import Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from onward.core.refusal import Refusal
-from onward.server import api, logs
+from onward.relay.store import around_large_read
+from onward.server import api, large, logs
 from onward.server.config import Config
 from onward.server.metrics import ABANDONED, OPEN, UNMATCHED, WAIT, WAITING, Label, Meter, label_of
 from onward.server.web import refusal_response
@@ -44,6 +46,7 @@ def in_front_of(router: Router, config: Config, meter: Meter) -> ASGIApp:
             status = status or message["status"]
             return send(message)
 
+        around_large_read.set(partial(large.callers_turn, scope, receive))
         gauges[OPEN] += 1
         if waits:
             gauges[WAITING] += 1

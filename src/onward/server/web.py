@@ -72,11 +72,15 @@ def budget_in(scope: Scope) -> Budget:
     return budget
 
 
+def share_for(scope: Scope) -> Share:
+    return Share(budget_in(scope), relay_in(scope, "").network)
+
+
 def hold(scope: Scope, size: int, large: bool) -> None:
     """Take room for a body until the request ends, or refuse the request."""
     if "share" not in scope:
-        scope["share"] = Share(budget_in(scope))
-    scope["share"].take(size, relay_in(scope, "").network if large else "")
+        scope["share"] = share_for(scope)
+    scope["share"].take(size, large)
 
 
 async def read_body(request: Request, limit: int, most_commas: int | None = None) -> bytes:

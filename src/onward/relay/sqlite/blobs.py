@@ -4,7 +4,8 @@ Binding or fetching a value copies it under the interpreter lock, which on any t
 every request. Those calls let go of the lock.
 """
 
-from contextlib import closing
+import contextlib
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from apsw import Blob, Connection, zeroblob
@@ -47,8 +48,16 @@ class Column(NamedTuple):
             starts = range(0, len(data), SMALL_BYTES)
             return all(data.startswith(blob.read(SMALL_BYTES), at) for at in starts)
 
-    def _opened(self, db: Connection, key: int, writing: bool = False) -> "closing[Blob]":
-        return closing(db.blob_open("main", self.table, self.name, key, writing))
+    @contextlib.contextmanager
+    def _opened(self, db: Connection, key: int, writing: bool = False) -> Iterator[Blob]:
+        blob = db.blob_open("main", self.table, self.name, key, writing)
+        try:
+            yield blob
+        except BaseException:
+            # By force, or its own error would take the place of this one, such as NotCached.
+            blob.close(True)
+            raise
+        blob.close()
 
 
 BODY = Column("entries", "body")

@@ -12,6 +12,7 @@ import apsw
 from onward.relay.sqlite import schema
 from onward.relay.sqlite.cached import NotCached
 from onward.relay.sqlite.writer import refusal_for
+from onward.relay.store import around_large_read
 
 T = TypeVar("T")
 
@@ -48,7 +49,7 @@ class Reader:
 
     async def large(self, query: Callable[..., T], *arguments: Any) -> T:
         """One at a time, which bounds the memory of answers that nobody has counted yet."""
-        async with self._large:
+        async with around_large_read.get()(), self._large:
             return await self._on_thread(query, arguments)
 
     async def _on_thread(self, query: Callable[..., T], arguments: tuple[Any, ...]) -> T:

@@ -16,6 +16,7 @@ from onward.relay import rules
 from onward.relay.batcher import Batcher
 from onward.relay.rules import size_of
 from onward.relay.sqlite import cached, expiring, logs, schema
+from onward.relay.sqlite.blobs import SMALL_BYTES
 from onward.relay.sqlite.reader import Reader
 from onward.relay.sqlite.watcher import Watcher
 from onward.relay.sqlite.writer import Writer, refusal_for
@@ -24,7 +25,6 @@ from onward.relay.store import Charge, Exceeded, Slot, Timed, unusable
 T = TypeVar("T")
 
 ERASE_SECONDS = 5.0
-_SLOW_BYTES = 512 * 1024
 
 
 class SqliteStore:
@@ -51,12 +51,12 @@ class SqliteStore:
 
     async def create(self, log_id: str, new: NewLog, cap: int) -> LogInfo:
         return await self._writer.write(
-            lambda db: logs.create(db, log_id, new, cap), size_of(new.entry) > _SLOW_BYTES
+            lambda db: logs.create(db, log_id, new, cap), size_of(new.entry) > SMALL_BYTES
         )
 
     async def append(self, log_id: str, proof: bytes, seq: int, entry: Sealed, cap: int) -> LogInfo:
         return await self._change(
-            logs.append, log_id, proof, seq, entry, cap, slow=size_of(entry) > _SLOW_BYTES
+            logs.append, log_id, proof, seq, entry, cap, slow=size_of(entry) > SMALL_BYTES
         )
 
     async def adopt(

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,7 @@ from onward.relay.store import unavailable
 T = TypeVar("T")
 
 _BATCH = 256
+_ON_LOOP_SECONDS = 0.003
 _CHECKPOINT_BUSY_MS = 50
 
 
@@ -109,11 +111,22 @@ class Writer:
             return await off_loop(self._thread, _transact, db, apply)
         # On a thread each statement would queue for the GIL. Only the commit waits for the disk.
         try:
-            outcomes = apply(db)
+            outcomes = self._apply_briefly(batch)
         except BaseException:
             _roll_back(db)
             raise
         await off_loop(self._thread, _commit, db)
+        return outcomes
+
+    def _apply_briefly(self, batch: list[_Job]) -> list[Any]:
+        """Those that the event loop has no time for leave `batch`, and come first in the next."""
+        outcomes, until = [], time.monotonic() + _ON_LOOP_SECONDS
+        for job in batch:
+            outcomes.append(_outcome(self._db, job))
+            if time.monotonic() >= until:
+                break
+        while len(batch) > len(outcomes):
+            self._queue.appendleft(batch.pop())
         return outcomes
 
     def _begin_at_once(self) -> bool:
