@@ -17,6 +17,15 @@ pytestmark = pytest.mark.slow
 DAY = 86_400
 
 
+def test_what_arrives_together_is_listed_newest_first(two):
+    desk, laptop = two
+    first, second, third = (desk.note(title) for title in ("One", "Two", "Three"))
+    desk.add(second, "more")
+    desk.sync()
+    laptop.sync()
+    assert list(laptop.listed()) == list(desk.listed()) == [second, third, first]
+
+
 def test_either_adds_to_and_revokes_what_the_other_made(two):
     desk, laptop = two
     reference = desk.note("Mend the cart")

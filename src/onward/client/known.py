@@ -93,6 +93,14 @@ def recall_all(keyring: Keyring) -> list[Known]:
     return list(by_reference(keyring).values())[::-1]
 
 
+def put_in_order(keyring: Keyring, links: list[Link]) -> None:
+    """For those that arrived together: they go up the list in the order of their last versions."""
+    with keyring.transaction():
+        found = {reference_of(link): seen for link in links if (seen := recall(keyring, link))}
+        for reference in sorted(found, key=lambda each: found[each].outline.time):
+            keyring.put("handoff", reference, found[reference])
+
+
 def facts_of(state: Json, entry: Entry) -> Json:
     """What to `remember` of a version that was opened."""
     return {"title": title_of(state), "outline": of_version(state, entry), "state": state}

@@ -86,6 +86,8 @@ class Taker:
                 await self._take_link(item, away)
 
         await asyncio.gather(*(take_turns() for _ in range(_OPENED_AT_ONCE)))
+        if len(items) > 1:
+            known.put_in_order(self._keyring, [item.link for item in items])
         # Another device's list may have had the same versions.
         missed = [each for each in self._failed.values() if await self._lacking([each[0]])]
         for item, why in missed:
