@@ -41,7 +41,8 @@ def connect(database):
     return contextlib.closing(apsw.Connection(str(database.place)))
 
 
-async def test_waiting_writes_share_a_durable_commit(relay):
+async def test_waiting_writes_share_a_durable_commit(relay, monkeypatch):
+    monkeypatch.setattr("onward.relay.sqlite.writer._ON_LOOP_SECONDS", DAY)
     db, commits = relay.store._writer._db, []
     assert (db.pragma("journal_mode"), db.pragma("synchronous")) == ("wal", 2)
     db.set_commit_hook(lambda: bool(commits.append(1)))

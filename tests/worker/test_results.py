@@ -111,7 +111,9 @@ def test_a_held_result_leaves_only_with_its_owners_word_and_holds_up_no_other(te
     for task_id in first, second:
         shown = json.dumps(ada.task(task_id))
         assert not any(word in shown for word in ("confidential", "found.txt", "handoff"))
-    assert "+confidential" in at_terminal(bo.home, "approve", typed="y\nn\n")
+    shown = at_terminal(bo.home, "approve", typed="y\nn\n")
+    assert "+confidential" in shown
+    assert f"Criterion: {ada.task(first)['packet']['doneWhen'][0]}" in shown
     until(lambda: not bo.worktrees)
     worker.terminate()
     assert sorted(outcomes(worker)) == ["declined", "returned"]

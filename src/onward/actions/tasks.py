@@ -114,8 +114,9 @@ class Step(Plan, kw_only=True):
             or fold.done_key(signer.name, event.id) in space.state.done
         ):
             space.checked(signer, event)
-        title = excerpt(space.task(self.task).packet.task)
-        return f"In {space.name}, {self.step} task {self.task} (“{title}”):\n{render_event(event)}"
+        packet = space.task(self.task).packet
+        title, said = excerpt(packet.task), render_event(event, packet.done_when)
+        return f"In {space.name}, {self.step} task {self.task} (“{title}”):\n{said}"
 
     async def perform(self, device: Device, nonce: bytes) -> Json:
         space, signer = await opened(device, self.space)

@@ -193,7 +193,7 @@ class SpaceMethods:
         """`evidence` is a detail for each criterion, by its text or its number from 1.
 
         Each command in `run` is run here and recorded, for the criteria numbered beside it or, with
-        none, for those that have no other evidence.
+        none, for those that have no other evidence, or for all if each has some.
         """
         stated = [{"criterion": key, "detail": detail} for key, detail in evidence.items()]
         commands = [(numbers, command) for command, numbers in (run or {}).items()]

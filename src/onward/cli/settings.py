@@ -65,7 +65,7 @@ async def use(device: Device, url: str) -> Output:
     if os.environ.get("ONWARD_RELAY"):
         say("ONWARD_RELAY is set, and wins over this choice until you unset it.")
     if chosen:
-        say("That relay will see sizes, times and addresses, never keys or text.")
+        say("That relay will see sizes, times and addresses, and no text but that of codes.")
     return _relay(chosen)
 
 

@@ -191,7 +191,8 @@ async def checkpoint(device: Device, task_id: str, which: str, **fields: Any) ->
     "commands",
     metavar="[N=]CMD",
     multiple=True,
-    help="Run CMD here and record it, for criterion N, or else for those with no other evidence.",
+    help="Run CMD here and record it for criterion N. With no N: for those with no other evidence, "
+    "or for all if each has some.",
 )
 @as_member
 async def return_result(

@@ -18,7 +18,8 @@ def locate(database: str | Path) -> str | Path:
         if not all(map(importlib.util.find_spec, ("psycopg", "psycopg_pool"))):
             raise Refusal(
                 "invalid_setting",
-                "PostgreSQL needs a driver. Install Onward with its extra: onward[postgres].",
+                "PostgreSQL needs a driver. Install Onward again with its extra, as with "
+                "`pipx install --force '.[postgres]'` in its clone.",
             )
         return text
     if re.search(r"://|(^| )(host|dbname)=", text):

@@ -1,6 +1,6 @@
 """Tasks as text. What a member wrote never starts a line, so it cannot pass for a heading."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import to_builtins
 
@@ -64,12 +64,17 @@ def render_task(task: Json) -> str:
 _ROUTE = ("time", "step", "by", "note")
 
 
-def render_event(event: Event) -> str:
-    """All that an event would say, for the person who approves it."""
+def render_event(event: Event, criteria: Sequence[str] = ()) -> str:
+    """All that an event would say, for the person who approves it. `criteria` are its task's."""
     skipped = ("type", "id", "task", "packet")
-    whole = to_builtins(event)
+    whole, names = to_builtins(event), dict(enumerate(criteria))
     if "deadline" in whole:
         whole["deadline"] = iso_time(whole["deadline"]) if whole["deadline"] else "none"
+    for record in whole, *whole.get("evidence", ()), *whole.get("runs", ()):
+        if "criterion" in record:
+            record["criterion"] = names.get(record["criterion"], record["criterion"])
+        if "criteria" in record:
+            record["criteria"] = [names.get(index, index) for index in record["criteria"]]
     fields = {name: value for name, value in whole.items() if name not in skipped}
     return "\n".join(_fields(fields | whole.get("packet", {})))
 
