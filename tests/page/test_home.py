@@ -64,6 +64,20 @@ def test_a_pasted_link_opens_and_never_becomes_a_document(tab, server, alice):
     assert "draft/new" not in tab.stored()
 
 
+def test_a_link_that_is_pasted_alone_opens(tab, server, alice):
+    hand_over(tab.open(server.url), "paste", alice.save(STATE))
+    tab.sees(STATE["summary"])
+
+
+def test_a_typed_one_shot_code_is_not_taken_for_one_that_pairs(tab, server):
+    tab.open(f"{server.url}/codes").field("Text").fill("The staging key is in the vault")
+    tab.click("Make the code")
+    code = tab.page.get_by_label("The code").inner_text()
+    tab.open(server.url).page.get_by_role("textbox", name="code").fill(code)
+    tab.page.keyboard.press("Enter")
+    tab.sees("The staging key is in the vault")
+
+
 def test_a_link_to_another_relay_waits_for_a_press(tab, server, alice, tmp_path):
     link = alice.save(STATE)
     with Server(tmp_path / "other") as other:
@@ -110,7 +124,8 @@ def test_a_code_can_be_revoked_after_its_dialog_is_closed(tab, server, bob):
 
 def test_a_phone_has_the_box_beside_the_prompt_and_is_taken_to_the_form(new_tab, server):
     tab = new_tab(**PHONE).open(server.url)
-    card = region(tab, "Open anything")
+    card = tab.page.locator(".card", has_text="A chatbot with no tools?")
+    expect(card.get_by_role("textbox")).to_be_visible()
     card.get_by_text("A chatbot with no tools?").click()
     expect(card.get_by_role("button", name="Copy the prompt")).to_be_visible()
     card.get_by_role("textbox").fill("# Ship it\n\n## Tasks\n- Test")
@@ -120,6 +135,22 @@ def test_a_phone_has_the_box_beside_the_prompt_and_is_taken_to_the_form(new_tab,
     tab.field(BOX).fill("# Another note")
     tab.click("Import", "Close")
     expect(tab.field(BOX)).to_have_value("# Another note")
+    expect(tab.field("Objective")).to_have_value("Ship it")
+
+
+def test_an_import_by_keyboard_leaves_the_focus_in_view(new_tab, server):
+    tab = new_tab(**PHONE).open(server.url)
+    tab.field(BOX).fill("# Ship it")
+    tab.button("Import").press("Enter")
+    expect(tab.field(BOX)).to_have_value("")
+    heading = tab.page.get_by_role("heading", name="New handoff")
+    expect(heading).to_be_focused()
+    expect(heading).to_be_in_viewport(ratio=1)
+
+    tab.field(BOX).fill("# Another note")
+    tab.button("Import").press("Enter")
+    tab.button("Cancel").press("Enter")
+    expect(tab.button("Import")).to_be_focused()
     expect(tab.field("Objective")).to_have_value("Ship it")
 
 

@@ -1,7 +1,7 @@
 /** A note or an export on its way into the form for a new handoff. */
 
 import { signal } from "@preact/signals";
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { newDraft } from "../client/draft.ts";
 import { newState } from "../core/operations.ts";
 import { Button, Dialog, fetched, Notice, tell } from "../ui/controls.tsx";
@@ -29,9 +29,11 @@ export async function importNote(source: File | string): Promise<boolean> {
 export function Imported() {
   const heading = useRef<HTMLHeadingElement>(null);
   useLayoutEffect(() => {
-    if (!imported.value) return;
-    heading.current!.focus({ preventScroll: true });
-    heading.current!.parentElement!.scrollIntoView({ block: "nearest" });
+    if (imported.value) heading.current!.focus({ preventScroll: true });
+  }, [imported.value]);
+  // Not before the box has emptied, which on a phone moves the form up.
+  useEffect(() => {
+    if (imported.value) heading.current!.parentElement!.scrollIntoView({ block: "nearest" });
   }, [imported.value]);
   const give = (replace: boolean) => {
     answer.value?.(replace);
@@ -50,6 +52,7 @@ export function Imported() {
         <Dialog title="Replace what is in the form?" onClose={() => give(false)}>
           <p>The import takes the place of every field.</p>
           <div class="row end">
+            <Button action={() => give(false)}>Cancel</Button>
             <Button class="primary" action={() => give(true)}>Replace</Button>
           </div>
         </Dialog>

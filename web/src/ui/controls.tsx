@@ -197,8 +197,17 @@ export function CopyButton({ text, children, ...attributes }: CopyProps) {
       </button>
       {byHand && (
         <Dialog title="This browser blocks the clipboard" onClose={() => setByHand(false)}>
-          <p>Select this and copy it:</p>
-          <p class="copyable">{text}</p>
+          <label class="stack tight">
+            Copy it from here:
+            <textarea
+              class="literal"
+              rows={4}
+              readOnly
+              autofocus
+              value={text}
+              onFocus={(event) => event.currentTarget.select()}
+            />
+          </label>
         </Dialog>
       )}
     </>

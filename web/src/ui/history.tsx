@@ -32,10 +32,15 @@ export function History({ workspace, onOpen }: Props) {
     );
   }
   const verify = async () => {
-    await workspace.guarded(async (reader) => {
-      for await (const _ of reader.wholes());
-    });
-    tell("Every byte of every version holds");
+    try {
+      await workspace.guarded(async (reader) => {
+        for await (const _ of reader.wholes());
+      });
+      tell("Every byte of every version holds");
+    } catch (error) {
+      // The banner says it already, and a toast would cover the banner.
+      if (error !== workspace.broken.value) throw error;
+    }
   };
   const last = entries.length;
   return (
