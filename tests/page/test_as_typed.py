@@ -25,6 +25,13 @@ def test_every_character_of_a_field_is_on_the_screen(tab, alice, seed):
             assert printable(text) in shown, name
 
 
+def test_a_constraint_keeps_its_paths_globs_and_signs(tab, server):
+    constraints = [{"kind": "must", "text": rule} for rule in RULES]
+    created(tab, server, objective="Keep the rules", constraints=constraints)
+    for rule in RULES:
+        expect(tab.page.get_by_role("tabpanel")).to_contain_text(rule)
+
+
 def test_rendered_prose_keeps_paths_and_sums_and_shows_its_source(tab, server):
     text = f"**Mind** this: {RULES[0]}. {RULES[1]}, ~5 to~10 days.\n\n{RULES[2]}"
     created(tab, server, objective="#1: `a` at https://example.org/a_b.", summary=text)

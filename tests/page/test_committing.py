@@ -100,16 +100,16 @@ def test_a_commit_whose_reply_is_lost_is_no_conflict(tab, reload):
     assert read(tab)["summary"] == "Sent"
     tab.sees("Version 2 by")
     expect(tab.field("Summary")).to_have_value("Sent, and more")
-    expect(tab.page.get_by_text("was committed first")).to_have_count(0)
+    expect(tab.page.get_by_text("You both changed")).to_have_count(0)
     assert tab.call("get_handoff_receipt")["version"] == 2
     assert committed(tab, 3)["summary"] == "Sent, and more"
 
 
 def test_an_empty_row_is_no_conflict(tab):
     tab.click("Add task")
-    expect(tab.button("Commit")).to_be_disabled()
     contribute(tab, 1, op("set_summary", "Later"))
     expect(tab.field("Summary")).to_have_value("Later")
+    expect(tab.button("Commit")).to_be_disabled()
     tab.field("Task 3").fill("Filled in")
     assert committed(tab, 3)["tasks"][2]["title"] == "Filled in"
 
@@ -180,7 +180,7 @@ def test_a_field_that_cannot_be_written_is_marked(tab):
     assert len(committed(tab)["tasks"]) == 1
 
 
-def test_a_restore_that_is_overtaken_or_changes_nothing_says_so(tab):
+def test_a_restore_that_is_overtaken_says_so(tab):
     contribute(tab, 1, op("set_summary", "Second"))
     tab.go_to("History")
     tab.click("Open version 1", "Restore as a new version")
@@ -194,10 +194,14 @@ def test_a_restore_that_is_overtaken_or_changes_nothing_says_so(tab):
     tab.sees("Version 4 by")
     expect(tab.page.get_by_role("dialog")).to_have_count(0)
 
+
+def test_a_restore_that_changes_nothing_says_so(tab):
+    contribute(tab, 1, op("set_summary", "Second"))
+    contribute(tab, 2, op("set_summary", STATE["summary"]))
     tab.go_to("History")
     tab.click("Open version 1", "Restore as a new version")
     tab.sees("nothing to restore")
-    expect(tab.button("Commit as version 5")).to_have_count(0)
+    expect(tab.button("Commit as version 4")).to_have_count(0)
 
 
 def test_undo_goes_on_past_an_agents_edit_and_keeps_it(tab):

@@ -44,16 +44,21 @@ def test_a_capped_retention_is_announced_and_shown_as_it_is(tab, tmp_path):
         expect(retention(tab).locator("option:checked")).to_have_text("6 hours")
 
 
+def test_revoking_names_the_handoff(tab, server):
+    created(tab, server)
+    tab.click("Revoke")
+    expect(tab.page.get_by_role("dialog")).to_contain_text(f"Revoke “{STATE['objective']}”?")
+
+
 def test_a_handoff_that_is_revoked_while_open_offers_nothing_that_needs_it(new_tab, server):
     owner = new_tab()
     link = created(owner, server)
     second, editor = owner.another().open(link), new_tab().open(link)
     editor.go_to("Draft")
     editor.field("Summary").fill("Typed before the end")
-    owner.click("Revoke")
-    expect(owner.page.get_by_role("dialog")).to_contain_text(f"Revoke “{STATE['objective']}”?")
-    owner.click("Revoke for good")
+    owner.click("Revoke", "Revoke for good")
 
+    expect(editor.page.get_by_text("Expires in")).to_have_count(0)
     second.sees("you revoked it in this browser")
     editor.sees("its owner revoked it. Ask its sender")
     editor.sees("Your draft of this handoff is still in this browser")
@@ -66,8 +71,8 @@ def test_a_handoff_that_is_revoked_while_open_offers_nothing_that_needs_it(new_t
     assert STATE["summary"] in second.download("Markdown").decode()
 
 
-def test_an_old_version_has_an_address_and_compares_in_plain_words(tab, new_tab, server, alice):
-    link = created(tab, server)
+def test_a_comparison_gives_a_status_in_plain_words(tab, server):
+    created(tab, server)
     task = read(tab)["tasks"][1]["id"]
     for base, status in (1, "in_progress"), (2, "done"):
         done = contribute(tab, base, op("set_task_status", task, status=status))
@@ -75,7 +80,14 @@ def test_an_old_version_has_an_address_and_compares_in_plain_words(tab, new_tab,
     tab.go_to("History")
     tab.click("Changes in version 3")
     expect(tab.page.get_by_role("dialog")).to_contain_text("Status: In progress → Done")
-    tab.click("Close", "Open version 1")
+
+
+def test_an_old_version_has_an_address(tab, new_tab, server, alice):
+    link = created(tab, server)
+    for base in 1, 2:
+        contribute(tab, base, op("add_task", f"Step {base}"))
+    tab.go_to("History")
+    tab.click("Open version 1")
     tab.sees("This is version 1 of 3")
     address = tab.page.url
     assert address == link.replace("#", "?version=1#")
