@@ -37,7 +37,13 @@ def trusts(machine, terminal):
 
 def settled(machine):
     """The handoffs, once every save has ended by itself, and none has failed."""
-    machine.until(lambda: "onward.hooks" not in str(machine.isolation.processes()))
+
+    def is_saving():
+        # Set-up's hooks run `python -m onward.hooks`, and a plugin's `onward hook`.
+        commands = (" ".join(words) for words, _ in machine.isolation.processes())
+        return any(re.search(r"onward(\.hooks| hook) (turn|end)", each) for each in commands)
+
+    machine.until(lambda: not is_saving())
     assert [file.read_text() for file in machine.home.rglob("failures.log")] == []
     return machine.onward("list")["handoffs"]
 
