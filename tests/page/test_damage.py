@@ -71,24 +71,23 @@ def test_a_tampered_version_is_flagged(tab, new_tab, server, version, column):
     assert read(reader)["reason"] == "tampered"
 
 
-def test_an_old_versions_content_is_checked_when_asked_for(tab, server):
+def verify_an_altered_first_version(tab, server):
     link = created(tab, server)
     contribute(tab, 1, op("set_summary", "Second"))
     flip_a_bit(server, link, 1, "body")
     tab.go_to("History")
     tab.click("Verify all")
     tab.sees("Seal broken")
+
+
+def test_an_old_versions_content_is_checked_when_asked_for(tab, server):
+    verify_an_altered_first_version(tab, server)
     assert contribute(tab, 2, op("set_summary", "Third"))["reason"] == "tampered"
 
 
 def test_the_broken_seals_banner_is_not_covered_and_covers_no_focus(new_tab, server):
     tab = new_tab(viewport={"width": 360, "height": 740})
-    link = created(tab, server)
-    contribute(tab, 1, op("set_summary", "Second"))
-    flip_a_bit(server, link, 1, "body")
-    tab.go_to("History")
-    tab.click("Verify all")
-    tab.sees("Seal broken")
+    verify_an_altered_first_version(tab, server)
     expect(tab.button("Verify all")).to_be_enabled()
     expect(tab.page.get_by_text("Version 1 was altered")).to_have_count(1)
     tab.field("Your name in the history").focus()

@@ -46,7 +46,8 @@ class Metered:
     @property
     def network(self) -> str:
         """The same for all the addresses of one subscriber."""
-        return _network_of(self._address)
+        # All of an IPv4 address, and the /64 of an IPv6 one, which is what one subscriber gets.
+        return address.packed[:8].hex() if (address := _parsed(self._address)) else "unknown"
 
     async def create(self, log_id: str, new: NewLog) -> LogInfo:
         if not (self._policy.counts_creates or self._policy.create_tokens):
@@ -234,11 +235,6 @@ def _parsed(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     except ValueError:
         return None
     return (address.ipv4_mapped or address) if address.version == 6 else address
-
-
-def _network_of(text: str) -> str:
-    """All of an IPv4 address, and the /64 of an IPv6 one, which is what one subscriber gets."""
-    return address.packed[:8].hex() if (address := _parsed(text)) else "unknown"
 
 
 def _limited(what: str, exceeded: Exceeded) -> Refusal:
