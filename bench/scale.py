@@ -16,7 +16,12 @@ from bench import load
 from bench.harness import Figure, interleaved, rate, seconds
 from tests.relay.support import DAY, Database
 
-_EVERY_BYTE = "SELECT count(*) FROM entries WHERE head || body = head"
+_ALL_THAT_A_READ_NEEDS = [
+    "SELECT count(*) FROM entries WHERE head || body = head",
+    "SELECT sum(length(access)) FROM logs",
+    # Walks the index of ids.
+    "SELECT id FROM logs ORDER BY id LIMIT 1 OFFSET (SELECT count(*) FROM logs)",
+]
 
 
 def _read_from_disk() -> float:
@@ -35,12 +40,16 @@ def at_scale(folder: Path, small: Database, large: Database) -> Iterator[Figure]
     few = load.script(folder / "few.lua", load.READ, load.fill(small.place, [DAY] * 1_000))
     os.sync()
 
+    def read_through() -> None:
+        for query in _ALL_THAT_A_READ_NEEDS:
+            large.sql(query)
+
     def sweep() -> None:
         while large.sql("SELECT min(expires_at) FROM logs")[0][0] < time.time() * 1000:
             time.sleep(0.5)
 
     with small.server(folder / "small") as little, large.server(folder / "large") as big:
-        large.sql(_EVERY_BYTE)
+        read_through()
         before = _read_from_disk()
         rates = interleaved(5, few=lambda: rate(little.url, few), many=lambda: rate(big.url, many))
         detail = f"{rates['many']:,.0f} against {rates['few']:,.0f} a second"
@@ -48,7 +57,7 @@ def at_scale(folder: Path, small: Database, large: Database) -> Iterator[Figure]
         name = f"reads among {count:,} logs / among 1,000"
         yield Figure(name, rates["many"] / rates["few"], at_least=0.8, detail=detail)
 
-        large.sql(_EVERY_BYTE)
+        read_through()
         # Far enough off for this update to be written out, and for the ten seconds.
         due = time.time() + 25
         large.sql(f"UPDATE logs SET expires_at = {int(due * 1000)} WHERE ttl = {DAY}")

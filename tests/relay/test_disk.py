@@ -68,23 +68,47 @@ async def test_an_entry_that_was_read_is_not_read_from_the_file_again(node, on_s
     assert not reads
 
 
+def leave_on_disk(monkeypatch, *entries):
+    read_cached = cached._read_cached
+
+    def without_their_ends(*arguments):
+        data = read_cached(*arguments)
+        if any(each.parts[0][-100:] in data for each in entries):
+            raise cached.NotCached
+        return data
+
+    monkeypatch.setattr(cached, "_read_cached", without_their_ends)
+
+
+@pytest.mark.parametrize("span", [LATEST, ALL])
+@pytest.mark.parametrize("places", [[0], [7, 8, 12], [19]])
+async def test_only_the_reads_that_need_the_disk_leave_their_batch(
+    node, on_sqlite, monkeypatch, places, span
+):
+    relay, stored = await filled(node, on_sqlite)
+    stored.popitem()
+    slow, alone, read = [list(stored)[at] for at in places], set(), logs.read
+    leave_on_disk(monkeypatch, *(stored[log] for log in slow))
+    monkeypatch.setattr(logs, "read", lambda *it: alone.add(it[1][0]) or read(*it))
+    pages = await asyncio.gather(*(relay.read(log, "view", span) for log in stored))
+    assert [page.entries[0].body for page in pages] == [e.parts[0] for e in stored.values()]
+    # A range ends with a look at the next row, so the log before may need that page too.
+    assert set(slow) <= alone <= {list(stored)[max(at - n, 0)] for at in places for n in (0, 1)}
+    # No snapshot was left open.
+    assert (await relay.read(await create(relay), "view", span)).length == 1
+
+
 async def test_a_read_that_waits_for_the_disk_holds_up_no_other(node, on_sqlite, monkeypatch):
     relay, stored = await filled(node, on_sqlite)
     slow, *others = stored
-    on_disk, turned = stored[slow].parts[0][-100:], threading.Event()
-    read_cached, read_many = cached._read_cached, logs.read_many
-
-    def without_that_page(*arguments):
-        if on_disk in (data := read_cached(*arguments)):
-            raise cached.NotCached
-        return data
+    turned, read_many = threading.Event(), logs.read_many
 
     def on_a_stuck_disk(db, reads, *more):
         if reads[0][0] == slow and threading.current_thread() is not threading.main_thread():
             turned.wait()
         return read_many(db, reads, *more)
 
-    monkeypatch.setattr(cached, "_read_cached", without_that_page)
+    leave_on_disk(monkeypatch, stored[slow])
     monkeypatch.setattr(logs, "read_many", on_a_stuck_disk)
     waiting = asyncio.create_task(relay.read(slow, "view", LATEST))
     try:

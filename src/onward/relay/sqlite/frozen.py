@@ -27,7 +27,7 @@ class FrozenRelay:
         if span.wait:
             raise self._why
         with self._opened() as db:
-            [page] = logs.read_many(db, [(log_id, token_hash(token), span)], large=True)
+            page = logs.read(db, (log_id, token_hash(token), span), large=True)
         if not isinstance(page, Page):
             raise page or self._why
         return page

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from apsw import Connection
+from apsw import Connection, Cursor
 
 from onward.core.refusal import Refusal
 from onward.core.wire import MAX_PARTS, Access, LogInfo, NewLog, Page, Range, Sealed, Stored
@@ -35,6 +35,7 @@ _RANGE_BYTES = (
 )
 
 Read = tuple[str, bytes, Range]
+Answer = Page | Refusal | None
 
 
 def create(db: Connection, log_id: str, new: NewLog, cap: int) -> LogInfo:
@@ -76,40 +77,43 @@ def adopt(
     return log.info(log.time)
 
 
-def read_many(
-    db: Connection, reads: list[Read], large: bool = False
-) -> list[Page | Refusal | None]:
+def read(db: Connection, asked: Read, large: bool) -> Answer:
+    [answer] = read_many(db, [asked], large)
+    return answer
+
+
+def read_many(db: Connection, reads: list[Read], large: bool = False) -> Iterator[Answer]:
     """Unless `large`, None stands for a page of over SMALL_BYTES."""
     now = rules.clock()
-    pages: list[Page | Refusal | None] = []
-    with _snapshot(db):
-        # Most reads want the latest entry, which therefore comes with the log's row.
-        asked = [
-            (log_id, proof if span.first is span.last is None else None, span.bodies != "none")
-            for log_id, proof, span in reads
-        ]
-        rows: list[Any] = db.executemany(_FIND_WITH_LATEST, asked).fetchall()
+    # Most reads want the latest entry, which therefore comes with the log's row.
+    asked = [
+        (log_id, proof if span.first is span.last is None else None, span.bodies != "none")
+        for log_id, proof, span in reads
+    ]
+    with _snapshot(db) as rows:
+        rows.executemany(_FIND_WITH_LATEST, asked)
         for (log_id, proof, span), row in zip(reads, rows, strict=True):
             try:
                 number, log = _admit(db, log_id, row if row[0] else None, proof, VIEW, now)
             except Refusal as refusal:
-                pages.append(refusal)
+                yield refusal
                 continue
             if row[7] is not None:
-                pages.append(log.page(now, [Stored(log.length, log.time, row[7], row[8])]))
+                yield log.page(now, [Stored(log.length, log.time, row[7], row[8])])
             elif large or log.size <= SMALL_BYTES or _is_small(db, number, *log.clip(span)):
-                pages.append(log.page(now, _entries(db, number, *log.clip(span))))
+                yield log.page(now, _entries(db, number, *log.clip(span)))
             else:
-                pages.append(None)
-    return pages
+                yield None
 
 
 @contextlib.contextmanager
-def _snapshot(db: Connection) -> Iterator[None]:
-    db.execute("BEGIN")
+def _snapshot(db: Connection) -> Iterator[Cursor]:
+    cursor = db.execute("BEGIN")
     try:
-        yield
+        yield cursor
     finally:
+        # Left with rows unread, it would hold on to this snapshot.
+        cursor.close(True)
         # A failed read of the file has ended it already.
         if db.in_transaction:
             db.execute("COMMIT")

@@ -66,22 +66,30 @@ class SqliteStore:
 
     async def read(self, log_id: str, proof: bytes, span: Range) -> Page:
         read = log_id, proof, span
-        page: Page | Refusal | None = await self._read(read)
+        page: logs.Answer = await self._read(read)
         if page is None:
-            [page] = await self._reader.small(logs.read_many, [read])
+            page = await self._reader.small(logs.read, read, False)
         if page is None:
-            [page] = await self._reader.large(logs.read_many, [read], True)
+            page = await self._reader.large(logs.read, read, True)
         if isinstance(page, Refusal):
             raise page
         assert page
         return page
 
-    async def _read_many(self, reads: list[logs.Read]) -> Sequence[Page | Refusal | None]:
-        """None for each that must be made by itself, as all must if one needs the disk."""
-        try:
-            return self._reader.now(logs.read_many, reads)
-        except cached.NotCached:
-            return [None] * len(reads)
+    async def _read_many(self, reads: list[logs.Read]) -> list[logs.Answer]:
+        """None for each that is large or needs the disk, and so must be made by itself."""
+        answers: list[logs.Answer] = []
+
+        def go_on(db: apsw.Connection) -> None:
+            for answer in logs.read_many(db, reads[len(answers) :]):
+                answers.append(answer)
+
+        while len(answers) < len(reads):
+            try:
+                self._reader.now(go_on)
+            except cached.NotCached:
+                answers.append(None)
+        return answers
 
     async def part(self, log_id: str, proof: bytes, seq: int, index: int) -> bytes:
         data = await self._reader.small(logs.part, log_id, proof, seq, index, False)
