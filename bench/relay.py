@@ -1,7 +1,7 @@
 """One worker's reads and durable creates on SQLite against a bare route, and its idle memory.
 
-wrk keeps 32 connections busy for two seconds at a time, taking the three in turn; each rate is the
-median of five rounds. A read fetches the 4 KB entry of one of 1,000 logs, with its token checked.
+wrk keeps 32 connections busy for a second at a time, taking the three in turn; each rate is the
+median of 21 rounds. A read fetches the 4 KB entry of one of 1,000 logs, with its token checked.
 """
 
 import sys
@@ -23,10 +23,10 @@ def against_bare(folder: Path, database: Database, read: float, create: float) -
     ):
         yield Figure("idle relay, MB", megabytes(relay.process.pid), at_most=120)
         rates = interleaved(
-            5,
-            bare=lambda: rate(f"http://127.0.0.1:{bare}", reads),
-            reads=lambda: rate(relay.url, reads),
-            creates=lambda: rate(relay.url, creates),
+            21,
+            bare=lambda: rate(f"http://127.0.0.1:{bare}", reads, 1),
+            reads=lambda: rate(relay.url, reads, 1),
+            creates=lambda: rate(relay.url, creates, 1),
         )
     for key, name, target in ("reads", "reads", read), ("creates", "durable creates", create):
         detail = f"{rates[key]:,.0f} against {rates['bare']:,.0f} a second"

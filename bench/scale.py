@@ -1,7 +1,8 @@
 """Reads on SQLite with a million logs stored, and while 100,000 more are swept.
 
 Every log holds one 4 KB entry, which needs 5 GB of disk, and each read picks among all that stay.
-The database is read through before each figure, so that the system can cache it.
+The database is read through before each figure, so that the system can cache it. Some systems drop
+it again with memory free, so the reads are also measured with that done before each round.
 The logs to be swept are every eleventh, so they lie all over the file. Latency is wrk's, under 32
 busy connections: for ten seconds before they expire, and from then until the last one is gone.
 BENCH_LOGS sets another size.
@@ -9,7 +10,7 @@ BENCH_LOGS sets another size.
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bench import load
@@ -48,14 +49,25 @@ def at_scale(folder: Path, small: Database, large: Database) -> Iterator[Figure]
         while large.sql("SELECT min(expires_at) FROM logs")[0][0] < time.time() * 1000:
             time.sleep(0.5)
 
+    def compared(how_often: str, prepare: Callable[[], None]) -> Figure:
+        from_disk: list[float] = []
+
+        def among_many() -> float:
+            prepare()
+            before, result = _read_from_disk(), rate(big.url, many)
+            from_disk.append(_read_from_disk() - before)
+            return result
+
+        rates = interleaved(5, few=lambda: rate(little.url, few), many=among_many)
+        detail = f"{rates['many']:,.0f} against {rates['few']:,.0f} a second"
+        detail += f"; {sum(from_disk):,.0f} MB came from disk"
+        name = f"reads among {count:,} / 1,000, cached {how_often}"
+        return Figure(name, rates["many"] / rates["few"], at_least=0.8, detail=detail)
+
     with small.server(folder / "small") as little, large.server(folder / "large") as big:
         read_through()
-        before = _read_from_disk()
-        rates = interleaved(5, few=lambda: rate(little.url, few), many=lambda: rate(big.url, many))
-        detail = f"{rates['many']:,.0f} against {rates['few']:,.0f} a second"
-        detail += f"; {_read_from_disk() - before:,.0f} MB came from disk"
-        name = f"reads among {count:,} logs / among 1,000"
-        yield Figure(name, rates["many"] / rates["few"], at_least=0.8, detail=detail)
+        yield compared("once", lambda: None)
+        yield compared("each round", read_through)
 
         read_through()
         # Far enough off for this update to be written out, and for the ten seconds.
