@@ -86,7 +86,7 @@ def measure(folder: Path) -> Iterator[Figure]:
             return seconds(lambda: _expect_text(home.run("read", link).stdout))
 
         times = interleaved(
-            9,
+            31,
             wormhole=lambda: seconds(lambda: _wormhole(port)),
             embedded=lambda: read(local, local_link),
             # On a device that has never seen the link, as a recipient's is.

@@ -61,15 +61,21 @@ def _growth() -> Figure:
     """Each word that a rule begins with, repeated. The costliest are tried at two lengths."""
 
     def cost(unit: str, size: int) -> float:
-        return (
-            min(cpu_seconds(lambda: find(unit * (size // len(unit)) + "(")) for _ in range(2))
-            / size
+        return cpu_seconds(lambda: find(unit * (size // len(unit)) + "(")) / size
+
+    def at_both(unit: str) -> tuple[float, float]:
+        # In turns, and the short one for as long, since the machine's speed drifts.
+        times = interleaved(
+            3,
+            short=lambda: sum(cost(unit, 50_000) for _ in range(8)) / 8,
+            long=lambda: cost(unit, 400_000),
         )
+        return times["short"], times["long"]
 
     starts = {start for rule in RULES for start in rule.starts}
     units = [start + after for start in sorted(starts) for after in ("", " ", "=", " -")]
-    costliest = sorted(units, key=lambda unit: cost(unit, 10_000))[-10:]
-    costs = [(cost(unit, 50_000), cost(unit, 400_000)) for unit in costliest]
+    costliest = sorted(units, key=lambda unit: min(cost(unit, 10_000) for _ in range(2)))[-10:]
+    costs = [at_both(unit) for unit in costliest]
     return Figure(
         "repetitive text: time a character, 400 KB / 50 KB",
         max(long / short for short, long in costs),

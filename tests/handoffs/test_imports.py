@@ -35,6 +35,20 @@ def test_saving_a_note_loads_nothing_that_only_a_transcript_needs(home):
     assert loaded_by(home, "save", NOTES[0]) & (NEVER | others) == set()
 
 
+def test_garbage_is_collected_as_usual_once_a_command_has_run_for_a_while(home):
+    script = """
+import contextlib, gc
+from onward.cli.main import main
+
+with contextlib.suppress(SystemExit):
+    main()
+put_off = gc.get_threshold()[0]
+kept = [[] for _ in range(put_off + 1_000)]
+print(put_off > gc.get_threshold()[0], gc.callbacks)
+"""
+    assert home.python(script, "--version").splitlines()[-1] == "True []"
+
+
 def test_the_agents_that_can_be_named_are_those_whose_transcripts_can_be_found():
     assert tuple(agent for agent, each in FORMATS.items() if each.find) == AGENTS
 

@@ -30,7 +30,7 @@ from onward.core import conversation
 from onward.core.briefing import brief
 from onward.core.entry import sha256
 from onward.core.exports import Imported
-from onward.core.operations import new_state
+from onward.core.operations import new_state, own_state
 from onward.core.refusal import Refusal
 from onward.core.render import UNTRUSTED, render_handoff, render_state
 from onward.core.results import Handoff
@@ -134,11 +134,15 @@ def of_capture(
     where: str = _SAME_CHECKOUT,
 ) -> Briefing:
     state = new_state(document.state, document.carried)
+    return _of_state(state, document, [*facts, where], budget)
+
+
+def _of_state(state: Json, document: Imported, facts: list[str], budget: int) -> Briefing:
     by_hash = {sha256(data): data for data in document.attachments}
     attachments = {item["name"]: by_hash[item["sha256"]] for item in state.get("attachments", ())}
     said = conversation.decode(attachments[each["name"]] for each in conversation.listed(state))
     whole = f"# Handoff\n\n> {UNTRUSTED}\n\n{render_state(state)}\n"
-    return _fitted(state, said, attachments, [*facts, where], budget, whole)
+    return _fitted(state, said, attachments, facts, budget, whole)
 
 
 async def of_session(
@@ -146,6 +150,9 @@ async def of_session(
 ) -> Briefing:
     """A session in `folder`, with what it was briefed on and the handoff that it belongs to."""
     document = captures.as_document(captured, folder)
+    if not (reference or captured.briefing):
+        # Nobody else wrote any of it, and loading the validator would be a tenth of `resume`.
+        return _of_state(own_state(document.state), document, [_FROM_HERE, _SAME_CHECKOUT], budget)
     if not reference:
         return of_capture(document, budget)
     try:

@@ -7,7 +7,7 @@ saved to, or a session that was started on a briefing.
 import heapq
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count, takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -72,8 +72,20 @@ class Work(NamedTuple):
         return f"“{excerpt(self.title, 120)}” ({', '.join(filter(None, facts))})"
 
 
+Read = Callable[[Transcript], transcripts.Capture]
+
+
+def _without_conversation(transcript: Transcript) -> transcripts.Capture:
+    return transcripts.capture_transcript(transcript, transcripts.Options(False))
+
+
 def recent_work(
-    device: Device, folder: Path, *, within: float | None = None, but_session: str = ""
+    device: Device,
+    folder: Path,
+    *,
+    within: float | None = None,
+    but_session: str = "",
+    read: Read = _without_conversation,
 ) -> Iterator[Work]:
     """Newest first, back to `within` seconds ago. A transcript is read only once it is reached.
 
@@ -98,7 +110,7 @@ def recent_work(
         *_, item = heapq.heappop(waiting)
         if isinstance(item, Transcript):
             # Reading it may show that the work is older than the file.
-            if item.session not in seen and (work := finder.in_transcript(item)):
+            if item.session not in seen and (work := finder.in_transcript(item, read)):
                 heapq.heappush(waiting, (-work.updated, -next(turns), work))
             continue
         work = finder.in_handoff(item) if isinstance(item, str) else item
@@ -169,10 +181,10 @@ class _Finder:
             transcript=self._local.get(outline.session),
         )
 
-    def in_transcript(self, transcript: Transcript) -> Work | None:
+    def in_transcript(self, transcript: Transcript, read: Read) -> Work | None:
         """None if nothing was asked in it, or it cannot be read."""
         try:
-            captured = transcripts.capture_transcript(transcript, transcripts.Options(False))
+            captured = read(transcript)
         except (Refusal, OSError):
             return None
         if not ("requests" in captured.state or captured.briefing):

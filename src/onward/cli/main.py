@@ -55,8 +55,13 @@ def main() -> None:
         entry.main(sys.argv[2:])
     import gc
 
-    # Imports make many objects and no garbage, so the usual threshold has them searched in vain.
-    gc.set_threshold(20_000)
+    # Imports make many objects and no garbage, so the first search for garbage is put off.
+    def collect_as_usual(*_: object) -> None:
+        gc.callbacks.remove(collect_as_usual)
+        gc.set_threshold(20_000)
+
+    gc.set_threshold(200_000)
+    gc.callbacks.append(collect_as_usual)
     try:
         importlib.import_module("onward.cli.root").run()
     finally:

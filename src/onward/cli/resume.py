@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
@@ -14,10 +15,11 @@ from onward.actions import captures, fetching
 from onward.agents import STARTABLE, briefings
 from onward.agents.briefings import Start
 from onward.agents.program import TerminalProgram
-from onward.agents.work import Work, beside, recent_work
+from onward.agents.work import Read, Work, beside, recent_work
 from onward.capture import transcripts
 from onward.capture.agents import AGENTS
 from onward.capture.resume_prompt import briefed_now
+from onward.capture.source import Transcript
 from onward.checkout.workspace import changes_in, differences
 from onward.cli import progress, starting
 from onward.cli.apply import accept, offered
@@ -33,6 +35,8 @@ from onward.core.refusal import Refusal
 from onward.core.spans import DAY
 from onward.core.state import Json
 from onward.programs import on_path
+
+_FRESH_SECONDS = 1
 
 
 @click.command()
@@ -80,7 +84,8 @@ async def resume(
     folder = Path.cwd()
     if not source and (not has_link or is_reference(words[0])):
         await fetching.fetch(device, fetching.RESUME_SECONDS, None if has_link else folder)
-    work = None if has_link or source else _newest(device, folder)
+    read = _Reading(captures.options(device))
+    work = None if has_link or source else _newest(device, folder, read)
     starts = [] if dry_run else _starts(agents or [_chosen(work)], extra)
     if source:
         with progress.reading() as shown:
@@ -92,9 +97,7 @@ async def resume(
     elif work and work.transcript and (work.unsaved or not (apply or worktree or work.device)):
         if worktree:
             raise click.UsageError("This work is in this checkout, so leave out --worktree.")
-        with progress.reading() as shown:
-            options = captures.options(device)
-            captured = transcripts.capture_transcript(work.transcript, options, progress=shown)
+        captured = read(work.transcript)
         briefing = await briefings.of_session(device, captured, work.reference, folder, budget)
     else:
         link = work.reference if work else words[0] if words[0] != "-" else _asked()
@@ -116,10 +119,31 @@ async def resume(
     return None
 
 
-def _newest(device: Device, folder: Path) -> Work:
+class _Reading:
+    """Finding the newest work reads its transcript, and the briefing is made of that reading.
+
+    Not after a pause, as for a question: the agent may have worked on meanwhile.
+    """
+
+    def __init__(self, options: transcripts.Options) -> None:
+        self._options = options
+        self._last: dict[Transcript, transcripts.Capture] = {}
+        self._fresh_until = 0.0
+
+    def __call__(self, transcript: Transcript) -> transcripts.Capture:
+        if transcript not in self._last or time.monotonic() > self._fresh_until:
+            self._last.clear()
+            with progress.reading() as shown:
+                captured = transcripts.capture_transcript(transcript, self._options, progress=shown)
+            self._last[transcript] = captured
+            self._fresh_until = time.monotonic() + _FRESH_SECONDS
+        return self._last[transcript]
+
+
+def _newest(device: Device, folder: Path, read: Read) -> Work:
     """As for `save --last`, a session that a script ran yields to a person's of that day."""
     newest = None
-    for work in recent_work(device, folder):
+    for work in recent_work(device, folder, read=read):
         if newest and newest.updated - work.updated > DAY:
             break
         if not work.scripted:

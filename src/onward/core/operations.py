@@ -124,6 +124,10 @@ def checked_state(given: Any, carried: bool = False) -> Json:
         given = {name: spelled_out(name, value) for name, value in given.items()}
     state, problems = examine(given, widened(schema_of(State)) if carried else schema_of(State))
     refuse_faulty(state, problems)
+    return _storable(_tidied(state)) if carried else _tidied(state)
+
+
+def _tidied(state: Json) -> Json:
     tidy: Json = {}
     for name, section in SECTIONS.items():
         if section.shape == "list":
@@ -132,10 +136,9 @@ def checked_state(given: Any, carried: bool = False) -> Json:
             tidy[name] = _without_blanks(section, state.get(name, {}))
         else:
             tidy[name] = state.get(name)
-    state = {name: value for name, value in tidy.items() if value} | {
+    return {name: value for name, value in tidy.items() if value} | {
         name: value for name, value in state.items() if name not in SECTIONS
     }
-    return _storable(state) if carried else state
 
 
 def refuse_faulty(state: Any, problems: list[str]) -> None:
@@ -167,7 +170,15 @@ def _storable(state: Json) -> Json:
 
 def new_state(given: Any, carried: bool = False) -> Json:
     """The state of a first version."""
-    state = checked_state(given, carried)
+    return _with_ids(checked_state(given, carried))
+
+
+def own_state(made: Json) -> Json:
+    """`new_state` of what Onward itself made, which is only to be shown, so needs no check."""
+    return _with_ids(_tidied(made))
+
+
+def _with_ids(state: Json) -> Json:
     for name, section in SECTIONS.items():
         if section.shape == "list" and (items := state.get(name)):
             taken = {item.get("id") for item in items}
