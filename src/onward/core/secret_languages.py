@@ -63,7 +63,8 @@ def _rules(kind: str, labels: str, *tails: tuple[str, str]) -> list[Rule]:
         rf"|{_either(others, _AFTER_SLASH)})"
     )
     starts = {*words, *(_escaped(case) for word in others for case in (word[0], word[0].upper()))}
-    starts |= {re.sub("[^ -~].*", r"\\", word) for word in latin}
+    # With the backslash alone, `nil\n` in any code would have these long patterns compiled.
+    starts |= {re.sub("[^ -~].*", escape, word) for word in latin for escape in (r"\\u", r"\\\\")}
     return [Rule(kind, tuple(sorted(starts)), label + tail, accepts) for tail, accepts in tails]
 
 
