@@ -295,3 +295,11 @@ def test_a_warning_says_how_many_and_where_without_the_secret():
     assert token not in warning
     assert warnings({"summary": "nothing here"}) == []
     assert describe(redact(f"{token} {token}")[1]).endswith("in the text (2 times)")
+
+
+@pytest.mark.parametrize("label", ["lösenord", "Mật khẩu", "contraseña", "HASŁO", "clé"])
+def test_a_label_is_known_at_any_depth_of_escaping(label):
+    text = f"{label}: Zq8Lm3Vt6Rb1Xk9Wc4Hn"
+    for _ in range(3):
+        text = json.dumps(text)
+        assert "Zq8Lm3Vt6Rb1Xk9Wc4Hn" not in redact(text)[0]

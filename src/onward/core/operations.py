@@ -174,7 +174,7 @@ def new_state(given: Any, carried: bool = False) -> Json:
 
 
 def own_state(made: Json) -> Json:
-    """`new_state` of what Onward itself made, which is only to be shown, so needs no check."""
+    """`new_state` of what Onward itself made, unchecked. Whatever saves it checks it then."""
     return _with_ids(_tidied(made))
 
 
