@@ -11,7 +11,7 @@ from onward.actions.captures import as_document
 from onward.capture.transcripts import capture_file
 from onward.core.operations import new_state, own_state
 from tests.resume.support import claude_transcript
-from tests.support import ONWARD, SAMPLES
+from tests.support import ONWARD, SAMPLES, needs_samples
 
 COUNTING = """
 import os, sys
@@ -62,6 +62,7 @@ def without_ids(state):
     }
 
 
+@needs_samples
 @pytest.mark.parametrize("path", sorted(SAMPLES.glob("transcripts/*")), ids=lambda path: path.name)
 def test_a_capture_is_the_same_state_unchecked(path, sender):
     with path.open("rb") as file:
