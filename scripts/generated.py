@@ -33,7 +33,7 @@ _CONSTANTS = {
         "actions.gate": "MAX_HELD",
         "client.channels.connection": "UNPAIRED_TTL",
         "client.codes": "DEFAULT_MINUTES _MAX_TYPED_CHARS",
-        "client.handoffs": "KIND _OTHER_KINDS NOT_DUE",
+        "client.handoffs": "KIND _OTHER_KINDS NOT_DUE REVOKED",
         "core.codes": "ALPHABET CODE_LETTERS",
         "core.conversation": "MEDIA_TYPE:CONVERSATION_TYPE",
         "core.entry": "FORMAT_VERSION MAX_HEAD_PLAIN MAX_PART_PLAIN UNNAMED",

@@ -6,6 +6,7 @@ export const MAX_TYPED_CHARS = 500;
 export const KIND = "handoff";
 export const OTHER_KINDS = ["space", "invitation", "keep"];
 export const NOT_DUE = "it was not due to expire, so its relay was restored from an earlier backup, or its retention was shortened";
+export const REVOKED = "its owner or the relay's operator revoked it";
 export const ALPHABET = "abcdefghjkmnpqrstuvwxyz";
 export const CODE_LETTERS = 8;
 export const CONVERSATION_TYPE = "application/vnd.onward.conversation+jsonl";

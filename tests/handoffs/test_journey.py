@@ -135,8 +135,14 @@ def test_a_view_link_cannot_write_and_only_the_owner_revokes(alice, bob):
     assert (listed["title"], listed["expiresAt"]) == (STATE["objective"], "never")
     assert alice.json("retention", listed["reference"], "24h")["expiresAt"].endswith("Z")
     alice.run("revoke", link)
-    assert "its owner revoked it" in bob.run("read", link, status=1).stderr
+    assert "its owner or the relay's operator revoked it" in bob.run("read", link, status=1).stderr
     assert alice.json("list")["handoffs"] == bob.json("list")["handoffs"] == []
+
+
+def test_a_take_down_is_not_put_on_the_owner_alone(home):
+    link = home.save(STATE)
+    home.run("admin", "take-down", link)
+    assert "its owner or the relay's operator revoked it" in home.run("read", link, status=1).stderr
 
 
 def test_exports_can_be_saved_again(alice, bob, tmp_path):

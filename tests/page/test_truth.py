@@ -60,7 +60,7 @@ def test_a_handoff_that_is_revoked_while_open_offers_nothing_that_needs_it(new_t
 
     expect(editor.page.get_by_text("Expires in")).to_have_count(0)
     second.sees("you revoked it in this browser")
-    editor.sees("its owner revoked it. Ask its sender")
+    editor.sees("its owner or the relay's operator revoked it. Ask its sender")
     editor.sees("Your draft of this handoff is still in this browser")
     assert "sender" not in second.page.locator("main").inner_text()
     for tab in second, editor:

@@ -26,6 +26,8 @@ from onward.core.text import excerpt
 from onward.core.wire import Bodies, Relay, Sealed
 
 KIND = "handoff"
+# A relay answers the same for both.
+REVOKED = "its owner or the relay's operator revoked it"
 NOT_DUE = (
     "it was not due to expire, so its relay was restored from an earlier backup, or its retention "
     "was shortened"
@@ -259,7 +261,7 @@ def _explained(device: Device, link: Link, refusal: Refusal) -> Refusal:
         remember(device.keyring, link, gone=True)
         if refusal.reason == "revoked" and not known.gone:
             index.erase(device.keyring)
-    cause = "its owner revoked it" if refusal.reason == "revoked" else "it has expired"
+    cause = REVOKED if refusal.reason == "revoked" else "it has expired"
     if refusal.reason == "not_found" and not known:
         cause += f", or was never on {link.relay}"
     if refusal.reason == "not_found" and known and not known.overdue:

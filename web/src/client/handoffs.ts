@@ -1,6 +1,6 @@
 /** Reading a handoff, always against what this browser saw of it before. */
 
-import { MAX_VERSIONS, NOT_DUE } from "spec/constants/page.ts";
+import { MAX_VERSIONS, NOT_DUE, REVOKED } from "spec/constants/page.ts";
 import { type Bytes, utf8 } from "../core/bytes.ts";
 import { type Entry, openPart, tampered } from "../core/entry.ts";
 import { makeExport } from "../core/exports.ts";
@@ -152,9 +152,7 @@ export class Reader {
       ? "To go on with the work, create a new handoff"
       : "Ask its sender for a new link";
     if (error.reason === "revoked") {
-      return gone(
-        `${ended ? "you revoked it in this browser" : "its owner revoked it"}. ${advice}`,
-      );
+      return gone(`${ended ? "you revoked it in this browser" : REVOKED}. ${advice}`);
     }
     const cause = known && (known.expiresAt ?? Infinity) > Date.now()
       ? NOT_DUE
