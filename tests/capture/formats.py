@@ -12,6 +12,8 @@ from onward.capture.transcripts import Options, capture_file
 
 INPUTS = Path(__file__).parent / "inputs"
 PROJECT = "/home/dev/shop"
+# How Claude Code opens the summary of a compaction.
+CONTINUED = "This session is being continued from a previous conversation that ran out of context."
 # Assembled here, so that no scanner takes this file for a leak.
 TOKEN = "ghp_" + "q7Zr2LmX9vBt4KcW8nYd3HsF6jPg1RaE5uTo"
 

@@ -9,7 +9,17 @@ import pytest
 from onward.capture.compressed import _zstd
 from onward.capture.transcripts import capture_newest
 from tests.capture import formats
-from tests.capture.formats import PROJECT, Claude, Codex, captured, fixture, pairs, said, texts
+from tests.capture.formats import (
+    CONTINUED,
+    PROJECT,
+    Claude,
+    Codex,
+    captured,
+    fixture,
+    pairs,
+    said,
+    texts,
+)
 
 FORKED = ["Add an exporter. Never touch billing/.", "Try it with tabs"]
 
@@ -71,6 +81,35 @@ def test_a_cut_compressed_file_says_so():
     whole = _zstd().compress(Codex().user("One").bytes())
     result = captured(whole + _zstd().compress(Codex().user("Two").bytes())[:-9])
     assert texts(result.state) == ["One"] and "damage" in result.state["capture"]["skipped"]
+
+
+DETAILS = "\n\nIf you need specific details from before compaction, read it at: /home/a/s.jsonl"
+UNASKED = "without asking the user any further questions."
+TOOLS = "<system-reminder>\n<tools-used-before-summary>Bash</tools-used-before-summary>\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (
+            f"{CONTINUED} The conversation is summarized below:\n",
+            f"{DETAILS}\nPlease continue the conversation from where we left off {UNASKED}",
+        ),
+        (
+            f"{CONTINUED}\n\n{TOOLS}</system-reminder>\n",
+            f"{DETAILS}\n\nThe messages after this summary are the most recent, kept verbatim.",
+        ),
+        (f"{CONTINUED}\n\n", f"\nContinue the conversation from where it left off {UNASKED}"),
+    ],
+)
+def test_what_claude_code_tells_its_model_is_no_part_of_a_summary(before, after):
+    summary = (
+        f"1. The user quoted:\n{CONTINUED}\n<system-reminder>Be brief</system-reminder>\n\n"
+        "2. Next step:\nContinue the conversation from where we left off by asking which bank."
+    )
+    capture = captured(Claude().user("Go").compacts(before + summary + after))
+    assert said(capture, "summary") == [summary]
+    assert capture.state["summary"].endswith(f"checked):**\n\n{summary}")
 
 
 def test_a_compaction_is_not_the_agents_last_message():

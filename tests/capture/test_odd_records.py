@@ -24,6 +24,20 @@ def test_a_typed_tag_takes_nothing_with_it(typed):
     assert texts(captured(log).state) == [typed]
 
 
+@pytest.mark.parametrize(
+    ("before", "inner"),
+    [
+        ("", "a = '<ide_opened_file>'"),
+        ("", "\n<ide_opened_file>a</ide_opened_file>\n"),
+        ("", "\n<ide_selection>a</ide_selection> b"),
+        ("Look\n", "a = '<ide_opened_file>'"),
+    ],
+)
+def test_a_selection_that_holds_a_tag_is_left_out_and_the_prompt_kept(before, inner):
+    log = Claude().user(f"{before}<ide_selection>{inner}</ide_selection>\nFix this")
+    assert texts(captured(log).state) == [f"{before}Fix this"]
+
+
 def test_codex_keeps_a_prompt_that_is_markup():
     log = Codex().injected("<some_context>x</some_context>").injected("<div>hello</div>")
     assert texts(captured(log).state) == ["<div>hello</div>"]

@@ -107,7 +107,7 @@ class _Reader:
     def _user(self, record: Record, texts: list[str]) -> Iterator[Event]:
         (earlier, before), self.said = self.said, (record, texts[0])
         if record.isCompactSummary:
-            yield events.Summary("\n".join(texts))
+            yield events.Summary(claude_text.summary(texts))
         elif texts[0].startswith("[Request interrupted by user"):
             yield from self.unanswered()
             yield Stopped("the user interrupted it")

@@ -43,10 +43,10 @@ _INJECTED = re.compile(
 # Codex's own tags have an underscore, unlike most that people type.
 _WRAPPED = re.compile(r"\s*<([a-z]+_[a-z_]+)[^>\n]*>.*</\1>\s*", re.S)
 _FROM_EDITOR = re.compile(
-    r"\s*# (?:Context from my IDE|Files mentioned).*?## My request.*?:\n", re.S
+    r"\s*# (?:Context from my IDE|Files mentioned)(?>.*?## My request).*?:\n", re.S
 )
 _OBJECTIVE = re.compile(
-    r'<codex_internal_context source="goal">.*?<objective>(.*?)</objective>', re.S
+    r'<codex_internal_context source="goal">(?>.*?<objective>)(.*?)</objective>', re.S
 )
 _GIVEN = re.compile(r"\s*<(skill|subagent_notification|user_shell_command)>(.*)</\1>\s*", re.S)
 _COMPACTED = re.compile(r"\AAnother language model started[^\n]*\n")

@@ -64,7 +64,7 @@ _CHANGES: dict[str, events.Change] = {"add": "added", "delete": "deleted"}
 
 def given_text(tag: str, text: str) -> Given:
     if tag == "skill":
-        name = re.search(r"<name>(.*?)</name>", text)
+        name = re.search(r"<name>([^<\n]*)</name>", text)
         return Given("instructions", f"skill {name[1]}" if name else "a skill", text)
     if tag == "user_shell_command":
         return Given("fetched", "the user ran a command", text)

@@ -95,7 +95,9 @@ _INJECTED = (
     "System: Please",
     "- **Workspace Directories:**",
 )
-_HOOK = re.compile(r"\s*<hook_context>.*?</hook_context>\s*", re.S)
+_HOOK = re.compile(
+    r"(?:(?<!\s)\s*+)?<hook_context>(?:(?!<hook_context>).)*?</hook_context>\s*", re.S
+)
 _BLOCKED = "Agent execution blocked:"
 _THANKS = ("Got it. Thanks for the additional context!", "Got it. Thanks for the context!")
 _ACTIONS: dict[str, events.Action] = {
