@@ -114,7 +114,8 @@ async def test_a_backup_under_load_is_one_moment_and_can_be_served(relay, databa
     before = dict(load.acknowledged)
     await admin(database, "backup", tmp_path / "backup")
     load.writers.cancel()
-    await asyncio.wait([load.writers])
+    with pytest.raises(asyncio.CancelledError):
+        await load.writers
     assert len(load.acknowledged) > len(before)
     load.acknowledged = before
     copy = Database(tmp_path / "backup")
