@@ -31,11 +31,37 @@ def test_a_typed_tag_takes_nothing_with_it(typed):
         ("", "\n<ide_opened_file>a</ide_opened_file>\n"),
         ("", "\n<ide_selection>a</ide_selection> b"),
         ("Look\n", "a = '<ide_opened_file>'"),
+        ("Look\n", "a\n<ide_opened_file>b</ide_opened_file>\nc"),
+        ("Look\n", "\n<ide_selection>a</ide_selection> b"),
     ],
 )
 def test_a_selection_that_holds_a_tag_is_left_out_and_the_prompt_kept(before, inner):
     log = Claude().user(f"{before}<ide_selection>{inner}</ide_selection>\nFix this")
     assert texts(captured(log).state) == [f"{before}Fix this"]
+
+
+@pytest.mark.parametrize("inner", ["\n<ide_opened_file>a</ide_opened_file>\n", "'<ide_selection>'"])
+def test_a_prompt_between_two_selections_is_kept(inner):
+    log = Claude().user(
+        f"<ide_selection>{inner}</ide_selection>\nFix this\n<ide_selection>b</ide_selection>"
+    )
+    assert texts(captured(log).state) == ["Fix this\n"]
+
+
+def test_a_closing_tag_that_the_user_typed_takes_nothing_with_it():
+    typed = "Why is </ide_selection> kept?"
+    selection = "<ide_selection>\n<ide_opened_file>a</ide_opened_file>\n</ide_selection>"
+    assert texts(captured(Claude().user(f"{selection}\n{typed}")).state) == [typed]
+
+
+@pytest.mark.parametrize(
+    "footer",
+    ["Read the output file to retrieve the result: /a", "Full transcript available at: /a"],
+)
+def test_the_line_under_a_notification_is_no_request(footer):
+    notice = f"<task-notification>\n<status>failed</status>\n</task-notification>\n{footer}"
+    log = Claude().user(footer).user(notice).user(f"{notice}\n{notice}\nTry again")
+    assert texts(captured(log).state) == [footer, "Try again"]
 
 
 def test_codex_keeps_a_prompt_that_is_markup():
