@@ -13,7 +13,7 @@ Outcome = Literal["passed", "failed", "unknown", "interrupted", "refused"]
 Action = Literal["", "read", "edit", "search", "fetch"]
 
 _FETCHES = re.compile(
-    r"(?i)fetch|(?:get|read|view)\w*(?:issue|ticket|page|comment|pull|doc|thread)"
+    r"(?i)fetch|(?:get|read|view)\w{0,99}(?:issue|ticket|page|comment|pull|doc|thread)"
 )
 
 

@@ -14,14 +14,14 @@ Edits = tuple[tuple[str, Change], ...]
 
 _PATCHED = re.compile(r"\n\*\*\* (Add File|Update File|Delete File|Move to): ([^\r\n]+)")
 _HEREDOC = re.compile(
-    r"""^((?=[^\n]*?(?:\bcat\b[^\n]*>|\btee\b|apply_patch|git apply))"""
-    r"""[^\n]*?<<-? ?["']?(\w+)[^\n]*+)"""
+    r"""^((?=(?>[^\n]*?\bcat\b)[^\n]*>|[^\n]*?(?:\btee\b|apply_patch|git apply))"""
+    r"""(?>[^\n]*?<<-? ?["']?(\w++))[^\n]*+)"""
     r"\n.*?(?:^\t*\2$|\Z)",
     re.M | re.S,
 )
 _WRITES = re.compile(r"(?:sed -i|tee |rm |mv |touch |(?:cat|echo|printf) [^|;&]{0,999}>)")
 _MAX_PARSED = 2_000
-_ANY_HEREDOC = re.compile(r"""(<<-? ?["']?(\w+)[^\n]*+)\n.*?(?:^\t*\2$|\Z)""", re.M | re.S)
+_ANY_HEREDOC = re.compile(r"""(<<-? ?["']?(\w++)[^\n]*+)\n.*?(?:^\t*\2$|\Z)""", re.M | re.S)
 _TOKEN = re.compile(
     r"#[^\n]*|\\\n|(\|[|&]?|&&|&(?!>)|\$\(|[;\n`()])"
     r"""|((?:[^\s|&;()'"`\\$<>]++|\\.|'[^']*+'|"(?:[^"\\]++|\\.)*+"|[<>]&?|&>|\$(?!\())++)""",

@@ -28,7 +28,7 @@ _HEAD_BYTES = 1 << 20
 _LONG_LINE_BYTES = 4 * LONG_BYTES
 _MAX_MISFITS = 8
 # What can stand before pasted JSON: a code fence, a comment, or `opencode export`'s first line.
-PREAMBLE = rb"(?:(?:```|//|Exporting session)[^\n]{0,200}\n\s*)?"
+PREAMBLE = rb"(?:(?:```|//|Exporting session)[^\n]{0,200}\n\s*+)?"
 _RAW = Decoder(Raw)
 _LIST = Decoder(list[Raw])
 

@@ -41,7 +41,7 @@ _INJECTED = re.compile(
     r"|subagent_notification|user_shell_command|user_action|skill)>)"
 )
 # Codex's own tags have an underscore, unlike most that people type.
-_WRAPPED = re.compile(r"\s*<([a-z]+_[a-z_]+)[^>\n]*>.*</\1>\s*", re.S)
+_WRAPPED = re.compile(r"\s*<([a-z]++_[a-z_]++)[^>\n]*+>.*</\1>\s*", re.S)
 _FROM_EDITOR = re.compile(
     r"\s*# (?:Context from my IDE|Files mentioned)(?>.*?## My request).*?:\n", re.S
 )
@@ -51,7 +51,7 @@ _OBJECTIVE = re.compile(
 _GIVEN = re.compile(r"\s*<(skill|subagent_notification|user_shell_command)>(.*)</\1>\s*", re.S)
 _COMPACTED = re.compile(r"\AAnother language model started[^\n]*\n")
 _CLOSES: dict[str | None, bool] = {"final_answer": True, "commentary": False}
-_SCRIPT_RESULT = re.compile(r'\{"[^\n]*"output"\s*:[^\n]*\}')
+_SCRIPT_RESULT = re.compile(r'^(?>.*?(?=\{"))(\{"(?>.*?"output"\s*:).*\})', re.M)
 _EXIT = re.compile(rb"(?:exited with code|Exit code:) (-?\d+)|running with session ID (\d+)")
 _EXIT_FIELD = re.compile(rb'"exit_code\\?": ?(-?\d+)')
 _REFUSED = re.compile(rb"rejected by user|rejected: |aborted by user")

@@ -11,7 +11,8 @@ from onward.capture.damage import loosely
 _STRING = r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'|`(?:[^`\\]++|\\.)*+`"""
 _TOKEN = re.compile(
     rf"""//[^\n]*|\btools\.(?P<tool>\w+)\(|(?P<key>\b\w++|"\w++"|'\w++')\s*+[:=]\s*+(?P<value>{_STRING})"""
-    rf"|(?P<text>{_STRING})",
+    # An escaped quote opens no string.
+    rf"|(?P<text>{_STRING})|\\.",
     re.S,
 )
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.S)

@@ -52,7 +52,7 @@ def _typed(text: str) -> str:
     _, opens, rest = text.partition("<user_query>")
     if opens:
         return (rest.rpartition("</user_query>")[0] or rest).strip()
-    return "" if re.match(r"\s*<(?:timestamp|\w+_\w+)>", text) else text
+    return "" if re.match(r"\s*<(?:timestamp|\w(?>\w*?_)\w++)>", text) else text
 
 
 def _reply(blocks: list[_Block]) -> Iterator[Event]:

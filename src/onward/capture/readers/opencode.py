@@ -71,7 +71,7 @@ _CLOSES: dict[str | None, bool] = {"stop": True, "tool-calls": False}
 # `opencode run` puts quotes around an argument that has a space.
 _QUOTED = re.compile(r'"(?=[^"]* )((?:[^"\\]++|\\"?)*+)"\s*')
 _TASK_FRAME = re.compile(
-    r"\Atask_id: [^\n]*\s*|</?task(?:_result)?\b[^>\n]*>|<task_metadata>.*", re.S
+    r"\Atask_id: [^\n]*\s*|</?task(?:_result)?\b[^>\n]{0,999}+>|<task_metadata>.*", re.S
 )
 _FEEDBACK = "with the following feedback: "
 

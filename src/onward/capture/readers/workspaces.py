@@ -11,7 +11,7 @@ from onward.capture.events import mapping, string
 
 _URI = re.compile(r"\A[\w+-]+://[^/]*")
 # A .code-workspace file may have comments and trailing commas.
-_FOLDER = re.compile(rb'"path"\s*:\s*("(?:[^"\\]|\\.)*")|"(?:[^"\\]|\\.)*"|//.*')
+_FOLDER = re.compile(rb'"path"\s*:\s*("(?:[^"\\]|\\.)*")|"(?:[^"\\]|\\.)*"|//.*|\\.')
 
 
 def path_of(uri: Any) -> str:
