@@ -142,6 +142,13 @@ class Codex:
         return lines(self.records)
 
 
+def codex_script(log, code, output):
+    log.add("response_item", type="custom_tool_call", name="exec", call_id=code, input=code)
+    if output is None:
+        return log
+    return log.add("response_item", type="custom_tool_call_output", call_id=code, output=output)
+
+
 def gemini(*messages):
     return lines([{"sessionId": "s", "projectHash": "0" * 64}, *messages])
 
@@ -183,6 +190,11 @@ def opencode_database(path, *sessions):
                     row = at, info["id"], json.dumps(part)
                     database.execute("INSERT INTO part VALUES (?, ?, ?)", row)
     return path
+
+
+def cursor_turn(role, text, **tools):
+    blocks = [{"type": "tool_use", "name": name, "input": given} for name, given in tools.items()]
+    return {"role": role, "message": {"content": [{"type": "text", "text": text}, *blocks]}}
 
 
 def chatgpt(title, seconds, *prompts):

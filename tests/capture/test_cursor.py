@@ -13,7 +13,7 @@ from onward.capture.transcripts import capture_file, capture_newest
 from onward.core.briefing import brief
 from onward.core.refusal import Refusal
 from onward.programs import app_settings
-from tests.capture.formats import captured, lines, pairs, texts
+from tests.capture.formats import captured, cursor_turn, lines, pairs, texts
 from tests.capture.test_copilot import said
 from tests.support import SAMPLES, needs_samples
 
@@ -156,22 +156,21 @@ def test_a_broken_database_does_not_hide_other_sessions(project):
     assert [each.session for each in find_transcripts(project)] == ["one"]
 
 
-def turn(role, text, **tools):
-    blocks = [{"type": "tool_use", "name": name, "input": given} for name, given in tools.items()]
-    return {"role": role, "message": {"content": [{"type": "text", "text": text}, *blocks]}}
-
-
 LINES = [
-    turn("user", "<timestamp>Monday</timestamp>\n<user_query>\nAdd a cart.\n</user_query>"),
-    turn(
+    cursor_turn("user", "<timestamp>Monday</timestamp>\n<user_query>\nAdd a cart.\n</user_query>"),
+    cursor_turn(
         "assistant",
         "Looking.\n\n[REDACTED]",
         Read={"path": "shop.py"},
         TodoWrite={"todos": [{"id": "a", "content": "Test", "status": "pending"}]},
     ),
-    turn("assistant", "[REDACTED]", StrReplace={"path": "shop.py"}, Shell={"command": "pytest"}),
-    turn("assistant", "", TodoWrite={"merge": True, "todos": [{"id": "a", "status": "completed"}]}),
-    turn("assistant", "All tests pass."),
+    cursor_turn(
+        "assistant", "[REDACTED]", StrReplace={"path": "shop.py"}, Shell={"command": "pytest"}
+    ),
+    cursor_turn(
+        "assistant", "", TodoWrite={"merge": True, "todos": [{"id": "a", "status": "completed"}]}
+    ),
+    cursor_turn("assistant", "All tests pass."),
     {"type": "turn_ended", "status": "success"},
 ]
 

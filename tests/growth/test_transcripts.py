@@ -9,14 +9,14 @@ from tests.capture.formats import (
     Claude,
     Codex,
     captured,
+    codex_script,
+    cursor_turn,
     gemini,
     gemini_user,
     lines,
     opencode_message,
     opencode_tool,
 )
-from tests.capture.test_cursor import turn
-from tests.capture.test_newer_formats import script
 from tests.growth.support import is_linear, repeated
 
 pytestmark = pytest.mark.slow
@@ -34,12 +34,14 @@ LOGS = {
     "summary": lambda text: Claude().user("Go").compacts(text),
     "codex": lambda text: Codex().user("Go").user(text).injected(text),
     "gemini": lambda text: gemini(gemini_user("1", "Go"), gemini_user("2", text)),
-    "cursor": lambda text: lines([turn("user", "Go"), turn("user", text)]),
+    "cursor": lambda text: lines([cursor_turn("user", "Go"), cursor_turn("user", text)]),
     "report": opencode_report,
     "tool": lambda text: Claude().user("Go").tool(text, {}),
     "command": lambda text: Claude().user("Go").run(text),
-    "script": lambda text: script(Codex().user("Go"), text, "Script completed"),
-    "printed": lambda text: script(Codex().user("Go"), 'tools.exec_command({cmd: "a"})', text),
+    "script": lambda text: codex_script(Codex().user("Go"), text, "Script completed"),
+    "printed": lambda text: codex_script(
+        Codex().user("Go"), 'tools.exec_command({cmd: "a"})', text
+    ),
     "pasted": lambda text: text.encode() + Claude().user("Go").bytes(),
 }
 TAGS = ["system-reminder", "ide_{}", "local-command-{}", "bash-std{}", "a{}-tool-use-hook"]
