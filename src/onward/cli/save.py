@@ -74,8 +74,8 @@ async def save(
     """Save FILE, or an agent's transcript, as a new handoff and print its link.
 
     FILE is a Markdown note, handoff state as JSON, an Onward or Handback export, a transcript of
-    Claude Code, Codex CLI, Gemini CLI, OpenCode or Pi, an export of ChatGPT or Claude.ai, or - for
-    standard input. With no FILE, pick among this folder's transcripts and see what would be saved.
+    an agent that --from lists, an export of ChatGPT or Claude.ai, or - for standard input. With no
+    FILE, pick among this folder's transcripts and see what would be saved.
     """
     if file and (last or agent or session):
         raise click.UsageError("Give FILE, or --last, --from and --session, but not both.")
