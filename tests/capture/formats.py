@@ -131,22 +131,21 @@ class Codex:
         result = f"Wall time: 0.1 seconds\nProcess exited with code {code}\nOutput:\n{output}"
         return self.call("exec_command", {"cmd": command, **more}, result)
 
+    def custom(self, name, key, text, output):
+        self.add("response_item", type="custom_tool_call", name=name, call_id=key, input=text)
+        if output is not None:
+            self.add("response_item", type="custom_tool_call_output", call_id=key, output=output)
+        return self
+
+    def script(self, code, output):
+        return self.custom("exec", code, code, output)
+
     def patch(self, body, output="Success. Updated the following files:"):
         key, text = f"call{len(self.records)}", f"*** Begin Patch\n{body}\n*** End Patch"
-        self.add(
-            "response_item", type="custom_tool_call", name="apply_patch", call_id=key, input=text
-        )
-        return self.add("response_item", type="custom_tool_call_output", call_id=key, output=output)
+        return self.custom("apply_patch", key, text, output)
 
     def bytes(self):
         return lines(self.records)
-
-
-def codex_script(log, code, output):
-    log.add("response_item", type="custom_tool_call", name="exec", call_id=code, input=code)
-    if output is None:
-        return log
-    return log.add("response_item", type="custom_tool_call_output", call_id=code, output=output)
 
 
 def gemini(*messages):

@@ -15,7 +15,6 @@ from tests.capture.formats import (
     Claude,
     Codex,
     captured,
-    codex_script,
     fixture,
     pairs,
     said,
@@ -27,18 +26,12 @@ FORKED = ["Add an exporter. Never touch billing/.", "Try it with tabs"]
 
 def test_codex_scripts_give_their_plan_commands_files_and_interruption():
     log = Codex().user("Go")
-    codex_script(
-        log, "await tools.update_plan({plan: [{step: 'It\\'s due', status: `pending`}]})", "ok"
-    )
+    log.script("await tools.update_plan({plan: [{step: 'It\\'s due', status: `pending`}]})", "ok")
     result = json.dumps({"exit_code": 2, "output": "no rule"})
-    codex_script(
-        log, 'text(await tools.exec_command({"cmd": "make x"}))', f"Script completed\n{result}"
-    )
+    log.script('text(await tools.exec_command({"cmd": "make x"}))', f"Script completed\n{result}")
     item = {"type": "CommandExecution", "command": "touch a", "exit_code": 0}
     log.add("event_msg", type="item_completed", item=item | {"cwd": f"file://{PROJECT}/my%20docs"})
-    state = captured(
-        codex_script(log, 'const cmd = "sleep 9"; tools.exec_command({cmd})', None)
-    ).state
+    state = captured(log.script('const cmd = "sleep 9"; tools.exec_command({cmd})', None)).state
     assert texts(state, "tasks", "title") == ["It's due", "Interrupted: `sleep 9`"]
     assert pairs(state, "commands", "command", "outcome")[0] == ("make x", "failed")
     assert texts(state, "files", "path") == ["my docs/a"]

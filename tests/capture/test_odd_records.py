@@ -115,7 +115,7 @@ def test_nul_bytes_within_a_record_are_counted_and_not_kept():
 )
 def test_codex_confirms_a_patch_in_any_shape(changes):
     log = Codex().user("One")
-    log.add("response_item", type="custom_tool_call", name="apply_patch", call_id="p", input=PATCH)
+    log.custom("apply_patch", "p", PATCH, None)
     log.add("event_msg", type="patch_apply_end", call_id="p", success=True, changes=changes)
     assert pairs(captured(log).state, "files", "path", "change") == MOVED
 
@@ -163,6 +163,5 @@ def test_a_long_text_is_carried_whole_and_redacted(unit, escaped, monkeypatch):
 def test_a_file_in_the_middle_of_a_long_patch_is_listed():
     filler = "+line\n" * 400_000
     log, patch = Codex().user("One"), PATCH.replace("+x\n", filler).replace("*** End", filler)
-    log.add("response_item", type="custom_tool_call", name="apply_patch", call_id="p", input=patch)
-    log.add("response_item", type="custom_tool_call_output", call_id="p", output="Success")
+    log.custom("apply_patch", "p", patch, "Success")
     assert pairs(captured(log).state, "files", "path", "change") == MOVED

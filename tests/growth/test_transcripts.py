@@ -9,7 +9,6 @@ from tests.capture.formats import (
     Claude,
     Codex,
     captured,
-    codex_script,
     cursor_turn,
     gemini,
     gemini_user,
@@ -38,10 +37,8 @@ LOGS = {
     "report": opencode_report,
     "tool": lambda text: Claude().user("Go").tool(text, {}),
     "command": lambda text: Claude().user("Go").run(text),
-    "script": lambda text: codex_script(Codex().user("Go"), text, "Script completed"),
-    "printed": lambda text: codex_script(
-        Codex().user("Go"), 'tools.exec_command({cmd: "a"})', text
-    ),
+    "script": lambda text: Codex().user("Go").script(text, "Script completed"),
+    "printed": lambda text: Codex().user("Go").script('tools.exec_command({cmd: "a"})', text),
     "pasted": lambda text: text.encode() + Claude().user("Go").bytes(),
 }
 TAGS = ["system-reminder", "ide_{}", "local-command-{}", "bash-std{}", "a{}-tool-use-hook"]
